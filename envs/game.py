@@ -50,6 +50,8 @@ class Play:
 
     #: (seed, **options): a game to play in the terminal in the env's place.
     text_game: Callable[..., TextGame] | None = None
+    #: The options with which that game starts from the position in a file.
+    read_start: Callable[[Path], Mapping[str, Any]] | None = None
     #: (batch, seat): the position as the person sees it, in place of `Batch.render`.
     view: Callable[[Batch, int], str] | None = None
     #: (batch, seat): what a person can look at without moving, by the word that shows it.

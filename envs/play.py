@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from envs.pictures import Picture
 from envs.story import Beat, Side
@@ -33,6 +33,8 @@ class TextGame(Protocol):
     """
 
     title: str
+    #: What to tell the person once, before the first move.
+    preface: str
     #: What makes this game again, as `seed`.
     seed_text: str
     #: For a replay: see `envs.story.Teller`.
@@ -55,6 +57,9 @@ class TextGame(Protocol):
 
     def picture(self, picks: list[int] | None = None) -> Picture:
         """Marked with what those picks from the menu touch."""
+
+    def position(self) -> Any:
+        """What the person sees, as `evaluation.advise` takes it for a hint."""
 
     def ending(self) -> str: ...
 

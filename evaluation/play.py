@@ -69,6 +69,12 @@ class Flags:
         kinds.text("SEED"),
         "A whole number or, for Slay, a seed as the game writes it. Random if left out.",
     )
+    position: Path | None = flag(
+        None,
+        kinds.path("FILE"),
+        "For Slay: start from a position file, an autosave or a state of CommunicationMod's. The "
+        "seed draws what the position hides.",
+    )
     env_arg: Mapping[str, Any] = flag(
         {}, ENV_OPTIONS, "An option of the env, such as ascension=5. May be repeated."
     )
@@ -123,7 +129,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return SUCCESS if result else CHECK_FAILED
     else:
         if flags.show:
-            _allow_only(flags, "show", "env", "env_arg", "seed", "seat", "opponent")
+            _allow_only(flags, "show", "env", "env_arg", "seed", "position", "seat", "opponent")
         _play(flags)
     return SUCCESS
 
@@ -178,7 +184,9 @@ def _play(flags: Flags) -> None:
     opponent = options.pop("opponent", None)
     flags = replace(flags, env_arg=options, opponent=flags.opponent or opponent)
     agent = flags.model_path
-    if agent is None and files and _input_has_ended():
+    if flags.position:
+        flags = _starting_at(flags.position, flags)
+    elif agent is None and files and _input_has_ended():
         env = flags.env or own_env(None, flags.opponent)
         has_one = isinstance(env, str) and pretrained_folder(env, variant_in(env, options))
         agent = PRETRAINED if has_one else RANDOM
@@ -191,6 +199,14 @@ def _play(flags: Flags) -> None:
         print("Nobody moved, so nothing is saved.", file=sys.stderr)
     else:
         _report(replay, files)
+
+
+def _starting_at(position: Path, flags: Flags) -> Flags:
+    _allow_only(flags, "position", "env", "env_arg", "seed", "show", "record", "output")
+    env = flags.env or DEFAULT_ENV
+    if not (read := play_of(env).read_start):
+        raise SparringError(f"{env} cannot start from a position. Leave out --position or --env.")
+    return replace(flags, env=env, env_arg={**flags.env_arg, **read(position)})
 
 
 def _input_has_ended() -> bool:
@@ -241,10 +257,22 @@ def _play_text_game(game: TextGame, env: str, flags: Flags, files: Sequence[Path
     if flags.show:
         print(game.overview())
         return None
-    ask = partial(terminal.ask, game.pages)
+    if game.preface:
+        print(game.preface)
+    pages = {**game.pages, "hint": partial(_hint, game)}
+    ask = partial(terminal.ask, pages)
     recording = TextRecording(game, env, flags.env_arg, ask, every_step=bool(files))
-    terminal.play(recording, files, game.title, game.pages, game.ending)
+    terminal.play(recording, files, game.title, pages, game.ending)
     return recording.replay
+
+
+def _hint(game: TextGame) -> str:
+    from evaluation.advise import advise  # Only a hint needs the networks.
+
+    try:
+        return str(advise(game.position()))
+    except SparringError as error:
+        return f"There is no hint here. {error}"
 
 
 def _read_seed(text: str | None, env: Any) -> int:

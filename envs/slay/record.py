@@ -22,9 +22,9 @@ def _agents() -> Mapping[str, Any]:
 
 
 def _play() -> Play:
-    from envs.slay.play import TextGame
+    from envs.slay.play import TextGame, read_start
 
-    return Play(text_game=TextGame, read_seed=read_game_seed)
+    return Play(text_game=TextGame, read_start=read_start, read_seed=read_game_seed)
 
 
 def _teller(name: str) -> type[Teller]:

@@ -85,9 +85,9 @@ class Autosave(Struct, omit_defaults=True):
     bottled_flame: str | None = None
     bottled_lightning: str | None = None
     bottled_tornado: str | None = None
-    bottled_flame_upgrade: int = 0
-    bottled_lightning_upgrade: int = 0
-    bottled_tornado_upgrade: int = 0
+    bottled_flame_upgrade: int | None = None
+    bottled_lightning_upgrade: int | None = None
+    bottled_tornado_upgrade: int | None = None
     purgeCost: int = 75
     daily_mods: list[str] | None = None
     custom_mods: list[str] | None = None
@@ -288,6 +288,8 @@ def _enter(state: dict[str, Any], save: Autosave, notes: Notes) -> tuple[slay.Ru
     notes.left_out += sentences(lacking)
     moment = {"rewards": "after the fight", "room": "on entering the room"}.get(stage, "here")
     notes.assume("the moment", f"as the game saved it {moment}, before any move")
+    if run.screen in ("rewards", "shop"):
+        notes.assume("the cards on offer", "those that a PC with every card unlocked shows")
     return run, True
 
 
@@ -298,6 +300,9 @@ def _take_gifts(run: slay.Run, notes: Notes) -> None:
         menu = slay.macro.menu(run)
         gifts = menu if len(menu) == 1 else [each for each in menu if each.startswith("relic")]
         if not gifts or gifts[0] == "leave":
+            break
+        (after := run.copy()).apply(gifts[0])
+        if after.screen != run.screen:  # A bottle asks for its card.
             break
         taken.append(action_text(run, gifts[0]).removeprefix("Take "))
         run.apply(gifts[0])

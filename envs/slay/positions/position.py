@@ -179,6 +179,11 @@ class Position:
             lines.append(screen_text(run))
         return "\n".join([*lines, hero_text(run)])
 
+    def caveats(self) -> str:
+        """What it leaves out and what it assumes, as lines."""
+        assumed = [f"Assumed: {'; '.join(self.defaults)}."] if self.defaults else []
+        return "\n".join([*self.left_out, *assumed])
+
     def __str__(self) -> str:
         return self.text()
 

@@ -241,6 +241,7 @@ void fill_in(Combat& combat, const Written& written) {
   monster.last_move = last != None ? last : twin.just(monster.move) ? twin.last_move : None;
   monster.used_once =
       twin.used_once || is_one_of(monster.move, {AwakenedDarkEcho, AwakenedSludge, AwakenedTackle});
+  monster.used_once |= listed_power(listed, "Stasis").present();
   monster.count = twin.count;
   monster.own = monster.id == MonsterId::Hexaghost ? 0 : twin.own;
   if (!listed["block"].present() && (combat.turn == 1 || monster.just(LagavulinSleep)))

@@ -50,7 +50,7 @@ def written(run):
 
     costs = zip(state["hand"], state["costs"], strict=True)
     keys = {"character": run.character, "ascension": run.ascension, "floor": run.floor}
-    keys |= {key: state[key] for key in ("hp", "max_hp", "block", "energy", "turn")}
+    keys |= {key: state[key] for key in ("hp", "max_hp", "block", "energy", "turn", "gold")}
     keys |= {pile: [*map(card_name, state[pile])] for pile in ("draw", "discard", "exhaust")}
     return keys | {
         "hand": [card_name(card) + f" (cost {cost})" * (cost >= 0) for card, cost in costs],

@@ -74,7 +74,9 @@ class TextGame:
     def overview(self) -> str:
         menu = self.menu()
         options = (f"  {at}. {label}" for at, label in enumerate(menu.labels if menu else (), 1))
-        start = [self.preface, screen_text(self.run)] if self._start else [map_text(self.run), "Neow:"]
+        start = (
+            [self.preface, screen_text(self.run)] if self._start else [map_text(self.run), "Neow:"]
+        )
         return "\n".join(filter(None, [self.title, *start, *options]))
 
     def position(self) -> Position:
@@ -153,7 +155,9 @@ def _position_in(options: Mapping[str, Any]) -> Position | None:
         raise SparringError("position is no table of keys. For a file, use --position FILE.")
     others = {key: options[key] for key in options if key not in ("position", "game_seed")}
     if other := next((key for key in others if key != "final_act"), None):
-        raise SparringError(f"{other} does not go with a position, which has its own. Leave it out.")
+        raise SparringError(
+            f"{other} does not go with a position, which has its own. Leave it out."
+        )
     return read_position(options["position"], **others)
 
 

@@ -28,8 +28,7 @@ from envs.slay.lookup import (
 )
 from envs.slay.positions.hero import listed_card, read_cards
 from envs.slay.positions.keys import Notes, checked_keys, number, tidy_key, with_max_hp
-from envs.slay.positions.position import intent_text
-from envs.slay.text import cards_text, listed
+from envs.slay.text import cards_text, intent_text, listed
 
 PILES = ("hand", "draw", "discard", "exhaust")
 FIGHT_KEYS = (*PILES, "energy", "block", "powers", "turn", "played", "stance", "orbs", "orb_slots")
@@ -403,7 +402,7 @@ def tell_defaults(
     for at, (shown, written) in enumerate(zip(state["monsters"], fight["monsters"], strict=True)):
         usual = {"hp": f"{shown['hp']} HP", "max_hp": f"{shown['max_hp']} max HP"}
         usual |= {"block": f"{shown['block']} block"} if shown["block"] else {}
-        usual |= {} if has_dome else {"intent": f"intends {shown['move']} ({intent_text(shown)})"}
+        usual |= {} if has_dome else {"intent": f"intends {shown['move']}: {intent_text(shown)}"}
         assumed = [text for key, text in usual.items() if key not in written["given"]]
         if assumed := assumed + _added_powers(shown, written):
             place = f" (monster {at + 1})" * (len(state["monsters"]) > 1)

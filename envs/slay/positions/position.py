@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +11,7 @@ from _sparring_native import slay, slay_live, slay_position
 
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
-from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT, card_name, name_of, printed
+from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT, printed
 from envs.slay.fights import usual_floor
 from envs.slay.lookup import GROW_FOR_GOOD, find
 from envs.slay.screens import KEYS, action_text, hero_text, screen_text
@@ -152,21 +151,6 @@ class Position:
             | {"keys": [KEYS[key] for key in self._run.state()["keys"]]}
         )
 
-    def summary(self) -> dict[str, Any]:
-        """Plain values with printed names, to show. `fight` is None between fights."""
-        run, hero = self._run, slay_live.hero(self._run)
-        cards = Counter(printed(name_of("cards", card), ups) for card, ups, _ in hero["deck"])
-        return self.hero_keys() | {
-            "kind": self.kind,
-            "screen": run.screen,
-            "boss": name_of("encounters", self.boss),
-            "encounter": self.encounter and name_of("encounters", self.encounter),
-            "deck": dict(sorted(cards.items())),
-            "relics": [name_of("relics", relic) for relic, _ in hero["relics"]],
-            "potions": [name_of("potions", potion) for potion in hero["potions"] if potion],
-            "fight": _fight_summary(run) if self.kind == "fight" else None,
-        }
-
     def text(self) -> str:
         """For a terminal."""
         run, state = self._run, self._run.state()
@@ -203,37 +187,9 @@ class Position:
         parts = [run.state(), run.offer(), run.event_options(), run.act_plan(), run.relic_pools()]
         parts += [run.position, run.bottled, run.fight_state() if self.kind == "fight" else None]
         seen = slay_live.observation(run)
-        return self.kind, self.encounter, self.actions, self.final_act, repr(parts), seen
+        asked = self.kind, self.encounter, self.actions, self.final_act
+        return *asked, self.left_out, repr(parts), seen
 
     def _floor_of(self, encounter: Mapping[str, Any]) -> int:
         after_two_bosses = encounter["act"] == LAST_ACT and self.ascension == HIGHEST_ASCENSION
         return usual_floor(encounter["act"], encounter["kind"]) + after_two_bosses
-
-
-def _fight_summary(run: slay.Run) -> dict[str, Any]:
-    state, has_dome = run.fight_state(), "Runic Dome" in dict(run.state()["relics"])
-
-    def powers(creature: Mapping[str, Any]) -> dict[str, int]:
-        return {name_of("powers", power): amount for power, amount in creature["powers"].items()}
-
-    monsters = [
-        {key: monster[key] for key in ("hp", "max_hp", "block")}
-        | {"name": name_of("monsters", monster["id"]), "powers": powers(monster)}
-        | {"intent": "hidden" if has_dome else intent_text(monster)}
-        for monster in state["monsters"]
-    ]
-    costs = zip(state["hand"], state["costs"], strict=True)
-    return {key: state[key] for key in ("turn", "energy", "block")} | {
-        "stance": state.get("stance"),
-        "orbs": [kind for kind, _, _ in state.get("orbs", ())],
-        "orb_slots": state.get("orb_slots", 0),
-        "powers": powers(state),
-        "hand": [{"name": card_name(card), "cost": cost} for card, cost in costs],
-        "monsters": monsters,
-    }
-
-
-def intent_text(monster: Mapping[str, Any]) -> str:
-    """As the game shows it: `attack 6x2`."""
-    hits = f"x{monster['hits']}" if monster["hits"] > 1 else ""
-    return str(monster["intent"].lower()) + (f" {monster['damage']}{hits}" * bool(monster["hits"]))

@@ -133,6 +133,17 @@ bool can_show(const Combat& combat, Monster& monster, int damage, int hits) {
   return its_hits > 0 && combat.intent_damage(monster) == damage && (hits == 0 || hits == its_hits);
 }
 
+// For moves that look like another of their monster's.
+bool is_likely(const Combat& combat, const Json& listed, MonsterMove move) {
+  constexpr Scaled kWoundsHealed{15, A17(20)};
+  int wounds = 0;
+  for (const Monster& monster : monsters(combat)) wounds += monster.max_hp - monster.hp;
+  if (move == MysticHeal) return wounds > kWoundsHealed.at(combat.ascension);
+  // The Divider comes on turn 2, and grows with the player's HP.
+  const int damage = listed["numbers"].at(0).at(0).within(0, kLargest);
+  return move != HexaghostDivider || (combat.turn <= 2 && damage > combat.player.hp / 12);
+}
+
 // `moves` are those that the words allow, and `numbers` the ways to read the figures, each with the
 // likeliest first. Strength that is left out is the least that explains them.
 void find_move(const Combat& combat, Written& written) {
@@ -141,12 +152,8 @@ void find_move(const Combat& combat, Written& written) {
   const bool knows_strength = listed_power(listed, "Strength").present();
   std::vector<MonsterMove> moves;
   for (const Json& id : listed["moves"]) moves.push_back(move_at(monster.id, id));
-  // The Divider can look like the Inferno. It comes on turn 2, and grows with the player's HP.
-  const int shown = listed["numbers"].at(0).at(0).within(0, kLargest);
-  if (combat.turn > 2 || shown <= combat.player.hp / 12) {
-    std::stable_partition(moves.begin(), moves.end(),
-                          [](MonsterMove move) { return move != HexaghostDivider; });
-  }
+  std::stable_partition(moves.begin(), moves.end(),
+                        [&](MonsterMove move) { return is_likely(combat, listed, move); });
   for (int extra = 0; extra <= (knows_strength ? 0 : kMostStrengthAssumed); ++extra) {
     if (!knows_strength) monster.powers.set(Power::Strength, extra);
     for (int way = 0; way < std::max(1, listed["numbers"].size()); ++way) {
@@ -222,6 +229,7 @@ bool must_have(Power power, const Written& written) {
       return !is_one_of(monster.move,
                         {GuardianDefensiveMode, GuardianRollAttack, GuardianTwinSlam});
     case Power::Curiosity: return !monster.used_once;
+    case Power::LifeLink: return monster.alive();
     case Power::Stasis: return false;
     default: return true;
   }

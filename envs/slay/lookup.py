@@ -15,7 +15,7 @@ from envs.slay.content import IRONCLAD, table
 
 Row = dict[str, Any]
 
-MAX_CARDS, MAX_UPGRADES, MAX_COST, MAX_AMOUNT = 192, 99, 30, 999
+MAX_CARDS, MAX_UPGRADES, MAX_COST, MAX_AMOUNT = 192, 99, 31, 999
 MAX_NAME_LENGTH, MAX_ENTRIES, MAX_CANDIDATES_LISTED = 200, 1000, 12
 #: As in `Bash+`, `Searing Blow+3`, `Bash (+)` and `+Bash`.
 UPGRADE = re.compile(r"^\+|\+\s*(?P<count>\d{0,3})[)\]]?$")

@@ -21,6 +21,7 @@ from tests.fuzz.targets import PARSERS, module_of
 SIZES = {
     "harness_replies": (10, 400),
     "mod_messages": (25, 120),
+    "positions": (20, 120),
     "replays": (3, 120),
     "exports": (3, 150),
     "checkpoints": (2, 30),
@@ -32,6 +33,7 @@ SIZES = {
 PLANTED = {
     "harness_replies": ("harnesses.view._read_values", lambda values, *_: values),
     "mod_messages": ("harnesses.slay.commands.items", lambda holder, key: holder.get(key, [])),
+    "positions": ("envs.slay.positions.hero.number", lambda _, value, *__: value),
     "replays": ("evaluation.replays.replay.shape_effort", lambda _: 0),
     "exports": ("envs.agents.exported.naming_damage", nullcontext),
     "checkpoints": (

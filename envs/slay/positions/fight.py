@@ -403,7 +403,9 @@ def tell_defaults(
         usual = {"hp": f"{shown['hp']} HP", "max_hp": f"{shown['max_hp']} max HP"}
         usual |= {"block": f"{shown['block']} block"} if shown["block"] else {}
         usual |= {} if has_dome else {"intent": f"intends {shown['move']}: {intent_text(shown)}"}
-        assumed = [text for key, text in usual.items() if key not in written["given"]]
+        is_unclear = len(written.get("moves", ())) > 1 and not written["numbers"]
+        given = {*written["given"]} - ({"intent"} if is_unclear else set())
+        assumed = [text for key, text in usual.items() if key not in given]
         if assumed := assumed + _added_powers(shown, written):
             place = f" (monster {at + 1})" * (len(state["monsters"]) > 1)
             notes.assume(name_of("monsters", shown["id"]) + place, listed(assumed))

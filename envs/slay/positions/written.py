@@ -65,9 +65,12 @@ def written_position(keys: Mapping[str, Any]) -> Position:
     monsters, encounter = [], None
     if question == "monsters":
         monsters = fight.read_monsters(keys["monsters"], ascension, notes)
-        encounter = fight.encounter_of(monsters, act)
-    elif question == "encounter":
+    if "encounter" in keys:
         encounter = find("encounters", keys["encounter"])
+    elif monsters:
+        encounter = fight.encounter_of(monsters, act)
+        if [encounter["name"]] != [name_of("monsters", monster["id"]) for monster in monsters]:
+            notes.assume("encounter", encounter["name"])
     boss = _boss(keys, act)
     act = act or _usual_act(keys, encounter or boss)
     if floor is None:

@@ -135,10 +135,11 @@ bool can_show(const Combat& combat, Monster& monster, int damage, int hits) {
 
 // For moves that look like another of their monster's.
 bool is_likely(const Combat& combat, const Json& listed, MonsterMove move) {
-  constexpr Scaled kWoundsHealed{15, A17(20)};
+  constexpr Scaled kWoundsHealed{15, A17(20)}, kFirstTimeTurn{5, A18(4)};
   int wounds = 0;
   for (const Monster& monster : monsters(combat)) wounds += monster.max_hp - monster.hp;
   if (move == MysticHeal) return wounds > kWoundsHealed.at(combat.ascension);
+  if (move == GiantHeadItIsTime) return combat.turn >= kFirstTimeTurn.at(combat.ascension);
   // The Divider comes on turn 2, and grows with the player's HP.
   const int damage = listed["numbers"].at(0).at(0).within(0, kLargest);
   return move != HexaghostDivider || (combat.turn <= 2 && damage > combat.player.hp / 12);
@@ -146,8 +147,9 @@ bool is_likely(const Combat& combat, const Json& listed, MonsterMove move) {
 
 // `moves` are those that the words allow, and `numbers` the ways to read the figures, each with the
 // likeliest first. Strength that is left out is the least that explains them.
-void find_move(const Combat& combat, Written& written) {
+bool find_move(const Combat& combat, Written& written) {
   const Json& listed = *written.listed;
+  if (!listed["intent"].present()) return true;
   Monster monster = *written.monster;
   const bool knows_strength = listed_power(listed, "Strength").present();
   std::vector<MonsterMove> moves;
@@ -168,11 +170,24 @@ void find_move(const Combat& combat, Written& written) {
         written.move = monster.move;
         written.strength = monster.powers[Power::Strength];
         written.own = monster.own;
-        return;
+        return true;
       }
     }
   }
-  refuse_intent(combat, written);
+  return false;
+}
+
+// Away from a monster with Back Attack, or else as the intents need the least Strength assumed.
+std::int8_t likeliest_facing(Combat& combat, std::span<Written> cast) {
+  const auto doubt = [&](const Written& faced) {
+    combat.player.facing = faced.monster->slot;
+    int total = listed_power(*faced.listed, "BackAttack").present() ? 2 * kLargest : 0;
+    for (Written& each : cast) total += find_move(combat, each) ? each.strength : kLargest;
+    return total;
+  };
+  const bool surrounded = combat.player.powers.has(Power::Surrounded);
+  const bool has_turned = surrounded && doubt(cast.front()) < doubt(cast.back());
+  return (has_turned ? cast.front() : cast.back()).monster->slot;
 }
 
 // How unlike the written monster a twin is. Its own damage tells the turn, where it grows.
@@ -328,9 +343,6 @@ void read_own_player(const Json& fight, const Player& opening, Combat& combat, N
   while (player.orbs.size() > player.orb_slots) player.orbs.pop();
   const int stance = listed["stance"].within(0, static_cast<int>(Stance::Divinity));
   player.stance = listed["stance"].present() ? static_cast<Stance>(stance) : opening.stance;
-  for (const Monster& monster : monsters(combat)) {
-    if (monster.alive()) player.facing = monster.slot;
-  }
   read_played(fight["played"], player);
 }
 
@@ -360,12 +372,10 @@ void read_written_fight(const Json& fight, const Json& state, Run& run, Notes& n
   const auto read_turn = [&](int turn) {
     combat.turn = turn;
     read_own_player(fight, opening, combat, notes);
+    if (cast.size() < 2) combat.player.powers.remove(Power::Surrounded);
+    combat.player.facing = likeliest_facing(combat, cast);
     for (Written& each : cast) {
-      if (listed_power(*each.listed, "BackAttack").present())
-        combat.player.facing = each.monster->slot == 0;
-    }
-    for (Written& each : cast) {
-      if ((*each.listed)["intent"].present()) find_move(combat, each);
+      if (!find_move(combat, each)) refuse_intent(combat, each);
     }
   };
   read_turn(fight["turn"].within(1, kLongestFight));

@@ -80,7 +80,7 @@ void after_fight(Run& run, const FightResult& result) {
   }
   if (result.stolen_gold > 0) run.rewards.gold.push(result.stolen_gold);
   roll_potion_drop(run, result);
-  if (run.encounter == EncounterId::ColosseumSlavers) {
+  if (run.encounter == EncounterId::ColosseumSlavers && run.event.id == EventId::Colosseum) {
     run.screen = Screen::Event;
     return;
   }

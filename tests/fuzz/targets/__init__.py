@@ -10,6 +10,7 @@ import contextlib
 PARSERS = (
     "harness_replies",
     "mod_messages",
+    "positions",
     "replays",
     "exports",
     "checkpoints",

@@ -104,5 +104,5 @@ def entering(run, seed):
 
 
 def obfuscated(save):
-    data = json.dumps(save, indent=2).encode()
+    data = save if isinstance(save, bytes) else json.dumps(save, indent=2).encode()
     return base64.b64encode(bytes(a ^ b for a, b in zip(data, cycle(b"key"))))

@@ -112,3 +112,42 @@ def test_a_fights_text_hides_the_draw_order_unless_frozen_eye_shows_it():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         main(arguments)
+
+
+LETHAL = """hp = 3
+hand = ["Defend", "Strike", "Bash"]
+keys = ["ruby"]
+monsters = [{ name = "jaw worm", hp = 17, intent = "attack 11" }]
+"""
+
+
+def test_practice_starts_from_a_position_and_its_replay_needs_no_file(session, tmp_path):
+    (position := tmp_path / "worm.toml").write_text(LETHAL, "utf-8")
+    replay = str(tmp_path / "practice.replay")
+    shown = session("hint\n3\n2\n", "--position", str(position), "--record", replay)
+    before, hint, *after = shown.split("\n> ")
+    assert "Assumed: character: ironclad" in before and "Jaw Worm, 17/42 HP" in before
+    assert "Bash" in hint and "win" in hint.lower()
+    assert "Rewards" in "".join(after)
+    position.unlink()
+    assert '"same": true' in session("", "--check", replay)
+
+
+def test_a_deck_with_an_encounter_starts_that_fight(session, tmp_path):
+    (position := tmp_path / "deck.toml").write_text('encounter = "nob"\nhp = 44', "utf-8")
+    shown = session("", "--position", str(position), "--show")
+    assert "Monster 1: Gremlin Nob" in shown and "44/80" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--model-path", "heuristic"], "does not go with --position"),
+        (["--env-arg", "ascension=3"], "does not go with a position"),
+        (["--env", "orbit/Duel-v1"], "cannot start from a position"),
+    ],
+)
+def test_what_does_not_go_with_a_position_is_named(arguments, message, tmp_path):
+    (position := tmp_path / "worm.toml").write_text(LETHAL, "utf-8")
+    with pytest.raises(ValueError, match=message):
+        main(["--position", str(position), *arguments])

@@ -128,6 +128,8 @@ def _changed(position: Position, changes: Mapping[str, Any]) -> Position:
     """For a position that has no keys of its own."""
     if not changes:
         return position
+    if changes.keys() == {"paths"} and changes["paths"] is True:
+        return _on_the_map(position)
     if position.kind != "deck" and not any(question in changes for question in QUESTIONS):
         raise SparringError(
             f"The {next(iter(changes))} of a game in progress cannot be changed, unless you ask "
@@ -135,3 +137,17 @@ def _changed(position: Position, changes: Mapping[str, Any]) -> Position:
         )
     made = written_position(_merged(position.hero_keys() | {"modded": True}, changes))
     return replace(made, left_out=(*position.left_out, *made.left_out))
+
+
+def _on_the_map(position: Position) -> Position:
+    """As the hero leaves the room. The game saves nothing between that and the next room."""
+    run = position.run
+    if position.kind == "deck" or run.room in ("B", None) and run.screen != "map":
+        raise SparringError("The next map is not in this file. Write its paths in a position file.")
+    while run.screen not in ("map", "over"):
+        if run.screen == "combat":
+            run.skip_fight()
+        else:
+            run.apply("leave" if "leave" in run.legal() else run.heuristic())
+    defaults = (*position.defaults, "the room: left with no harm, and with no card taken")
+    return Position.of(run, defaults=defaults, left_out=position.left_out)

@@ -72,7 +72,9 @@ def check(case):
     follower, accepted = Follower(), bool(case.files)
     for file in case.files:
         try:
-            position = follower.read(file.to_bytes()) if case.setup.get("followed") else read(file, case)
+            position = (
+                follower.read(file.to_bytes()) if case.setup.get("followed") else read(file, case)
+            )
         except SparringError:
             accepted = False
         else:

@@ -153,7 +153,9 @@ def ask(pages: Pages, menu: Menu) -> list[int]:
             raise Quit from None
         if (picks := _picks(menu, answer)) is not None:
             return picks
-        word = next((word for word in [HELP, *pages, QUIT] if answer and word.startswith(answer)), None)
+        word = next(
+            (word for word in [HELP, *pages, QUIT] if answer and word.startswith(answer)), None
+        )
         if word == QUIT:
             raise Quit
         wanted = _how_many(menu) or f"Type a number from 1 to {len(menu.labels)}."
@@ -164,7 +166,7 @@ def ask(pages: Pages, menu: Menu) -> list[int]:
 
 def _help(pages: Pages) -> str:
     words = ", ".join([*pages, HELP, QUIT])
-    return f"Type a choice's number, or one of these words or its first letters: {words}."
+    return f"Type a choice's number, or one of these words or its start: {words}."
 
 
 def _how_many(menu: Menu) -> str:

@@ -33,7 +33,7 @@ SIZES = {
 PLANTED = {
     "harness_replies": ("harnesses.view._read_values", lambda values, *_: values),
     "mod_messages": ("harnesses.slay.commands.items", lambda holder, key: holder.get(key, [])),
-    "positions": ("envs.slay.positions.hero.number", lambda _, value, *__: value),
+    "positions": ("envs.slay.positions.written.number", lambda _, value, *__: value),
     "replays": ("evaluation.replays.replay.shape_effort", lambda _: 0),
     "exports": ("envs.agents.exported.naming_damage", nullcontext),
     "checkpoints": (

@@ -142,7 +142,7 @@ def _changed(position: Position, changes: Mapping[str, Any]) -> Position:
 def _on_the_map(position: Position) -> Position:
     """As the hero leaves the room. The game saves nothing between that and the next room."""
     run = position.run
-    if position.kind == "deck" or run.room in ("B", None) and run.screen != "map":
+    if position.kind == "deck" or (run.room in ("B", None) and run.screen != "map"):
         raise SparringError("The next map is not in this file. Write its paths in a position file.")
     while run.screen not in ("map", "over"):
         if run.screen == "combat":

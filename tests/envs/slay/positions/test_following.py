@@ -16,11 +16,13 @@ from tests.evaluation.live.playing import fight_with, game_at, message_at, new_b
 def test_a_quick_players_run_is_followed_with_no_move_reported(character):
     game = game_at(on_map(2, character=character, hp=400, max_hp=400), seed=2)
     person, follower, chance, alike = new_bot(), Follower(), random.Random(0), []
+    seen_floor = 0
     while (run := game.session.run).floor < 9:
-        is_missed = run.screen == "combat" and chance.random() < 0.3
+        is_missed = run.screen == "combat" and run.floor == seen_floor and chance.random() < 0.3
         position = None if is_missed else follower.read(game.message)
         if position and position.kind == "fight":
             assert position.run.fight_state().get("stance") == run.fight_state().get("stance")
+            seen_floor = run.floor
             alike.append(slay_live.observation(position.run) == slay_live.observation(run))
         elif position:
             assert position.run.screen == run.screen and position.actions
@@ -31,7 +33,7 @@ def test_a_quick_players_run_is_followed_with_no_move_reported(character):
 def test_calm_is_remembered_while_the_map_is_open():
     game, follower = fight_with(["Vigilance"] * 8, "watcher"), Follower()
     follower.read(game.message)
-    game.send("play 1")
+    game.send("play 2")
     assert follower.read(game.message).run.fight_state()["stance"] == "Calm"
     with_map = copy.deepcopy(game.message)
     with_map["game_state"]["screen_type"] = "MAP"

@@ -21,6 +21,7 @@ from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
 from envs.slay.decode import decode_observation, whole_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.leaves import REWARD_WEIGHTS
+from envs.slay.ledgers import FIGHTS, LedgerWatcher
 from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import fight_picture
@@ -130,6 +131,10 @@ class CombatBatch(SlayBatch):
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return self.view(slot).action_words(action[0])
+
+    def watcher(self) -> LedgerWatcher:
+        """The heuristic picks the cards, so those say nothing of the agent."""
+        return LedgerWatcher(self, FIGHTS)
 
     def cap_reached(self, slot: int) -> str:
         seen = self._seen(slot)

@@ -126,7 +126,7 @@ class Journal:
         if view.is_lone:
             return
         if not fights or fights[-1].enemy != view.enemy:
-            kind = table("encounters")[view.run.encounter]["kind"]
+            kind = table("encounters")[str(view.run.encounter)]["kind"]
             fights.append(Fight(view.enemy, kind if kind in ("Elite", "Boss") else ""))
             if fights[-1].rank:
                 self._say(f"{fights[-1].rank}: {view.enemy}", view)

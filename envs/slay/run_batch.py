@@ -24,6 +24,7 @@ from envs.rewards import Reward, RewardOption
 from envs.slay import run_schema, schema
 from envs.slay.batch import COMBAT_ID, SlayBatch, check_same_character, combat_spec, slay_spec
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
+from envs.slay.ledgers import FIGHTS, PICKS, LedgerWatcher
 from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
@@ -63,6 +64,9 @@ class WholeRuns(SlayBatch):
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return self.view(slot).action_words(action[0])
+
+    def watcher(self) -> LedgerWatcher:
+        return LedgerWatcher(self, FIGHTS, PICKS)
 
     def render(self, slot: int) -> str:
         return self.ending(slot) or "\n".join(self.screen(self.run(slot)))

@@ -232,8 +232,8 @@ class _FightNames(Teller):
 
 def _fighter_name(runs: Any) -> str:
     """A replay is for sharing, so it has only the end of a path."""
-    source = (runs.made_from or ("", {}))[1].get("combat", runs.fighter or HEURISTIC)
-    name = name_of(source if isinstance(source, str | os.PathLike) else runs.fighter)
+    source = runs.made_from[1].get("combat") if runs.made_from else None
+    name = name_of(source if isinstance(source, str | os.PathLike) else runs.fighter or HEURISTIC)
     return Path(*Path(name).parts[1:][-2:]).as_posix() if Path(name).is_absolute() else name
 
 

@@ -71,8 +71,8 @@ def run_picture(
     verb, *numbers = move.split() or [""]
     if run.screen == "event" and "cards" in offer:
         board, boxes = _match_board(picture, run, offer["cards"], top), {}
-        for at in numbers if verb == "match" else ():
-            mark_move(picture, board[int(at)])
+        for place in numbers if verb == "match" else ():
+            mark_move(picture, board[int(place)])
     else:
         list_choices = _wares if run.screen == "shop" else _options
         boxes = _choices(picture, list_choices(run, offer, menu), top)
@@ -92,7 +92,8 @@ def _map(
     def point(column: float, row: float) -> Point:
         return MAP_WIDTH * (column + 1) / (COLUMNS + 1), FIRST_ROW - row * ROW_HEIGHT
 
-    plan, here, ahead = run.act_plan(), run.position, {}
+    plan, here = run.act_plan(), run.position
+    ahead: dict[str, Box] = {}
     top = max(row for _, row, _, _ in plan["map"])
     boss = point(COLUMNS // 2, top + 1.7)
     picture.rect(0, 0, MAP_WIDTH, HEIGHT, PANEL)
@@ -126,7 +127,7 @@ def _map(
 def _hero(picture: Picture, state: Mapping[str, Any]) -> tuple[float, list[Box]]:
     """Returns where the choices can start, and the boxes of the `belongings`."""
     hp, width = max(state["hp"], 0), RIGHT - LEFT
-    picture.text(LEFT, 22, f"Act {state['act']}, floor {state['floor']}", 18, style="bold")
+    picture.text(LEFT, 22, f"Act {state['act']}, floor {state['floor']}", 18, fit=140, style="bold")
     bar(picture, LEFT + 150, 14, 160, 16, hp / max(state["max_hp"], 1), faded(RED, 0.8))
     picture.text(LEFT + 230, 22, f"{hp}/{state['max_hp']} HP", 11, INK, "center", style="bold")
     picture.text(LEFT + 326, 22, f"{state['gold']:,} gold", 14, YELLOW, style="bold")

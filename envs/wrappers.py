@@ -225,6 +225,8 @@ class Opponents(Autoplay):
 
     #: Each game starts with this many random moves.
     opening = 0
+    #: What the caller gets for a game that its opponent forfeits. A learner has earned no win.
+    forfeit_outcome = 1
     _own_moves = batches.OwnMoves.OPPONENTS
     _bound_to_buffers = (*Autoplay._bound_to_buffers, "_member_agents")
 
@@ -332,7 +334,7 @@ class Opponents(Autoplay):
         super().step(actions, where)
         if forfeits := self._streams.forfeits:
             for slot in forfeited_slots(forfeits, self.buffers, chosen_slots(self, where)):
-                self.buffers.award(slot, [1])
+                self.buffers.award(slot, [self.forfeit_outcome])
         if isinstance(self.opponent, Mix):
             (slots,) = (chosen_slots(self, where) & self.buffers.game_over).nonzero()
             if len(slots):

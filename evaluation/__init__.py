@@ -10,11 +10,20 @@ if TYPE_CHECKING:
     from envs.agents.loading import load_agent
     from evaluation.advise import advise
     from evaluation.battle import play_battle
+    from evaluation.comparing.comparison import compare_runs as compare
     from evaluation.replays.playback import play_back
     from evaluation.replays.recording import record_game
     from evaluation.replays.replay import load_replay
 
-__all__ = ["advise", "load_agent", "load_replay", "play_back", "play_battle", "record_game"]
+__all__ = [
+    "advise",
+    "compare",
+    "load_agent",
+    "load_replay",
+    "play_back",
+    "play_battle",
+    "record_game",
+]
 
 _MODULES = {
     "load_agent": "envs.agents.loading",
@@ -26,8 +35,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "advise":  # The module, which can be called.
-        return importlib.import_module("evaluation.advise")
+    if name in ("advise", "compare"):  # Modules that can be called.
+        return importlib.import_module(f"evaluation.{name}")
     if name in _MODULES:
         return getattr(importlib.import_module(_MODULES[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from envs.errors import SparringError
@@ -24,7 +23,15 @@ from evaluation.display import print_parts
 from evaluation.outputs import check_replaceable, write_file
 from evaluation.progress import progress_bar
 from harnesses import kinds
-from harnesses.command import REQUIRED, SUCCESS, flag, parse_flags, print_result, run_command
+from harnesses.command import (
+    REQUIRED,
+    SUCCESS,
+    flag,
+    make_callable,
+    parse_flags,
+    print_result,
+    run_command,
+)
 
 PAGE_SUFFIXES, JSON_SUFFIX = (".html", ".htm"), ".json"
 _advisor = cache(Advisor)
@@ -186,13 +193,7 @@ def _save(result: Advice | Review, file: Path) -> None:
     print(f"Saved to {file}.", file=sys.stderr)
 
 
-class _CallableModule(ModuleType):
-    """Importing this module makes it `evaluation.advise`, in place of any function of that name."""
-
-    __call__ = staticmethod(advise)
-
-
 if __name__ == "__main__":
     run_command(main)
 else:
-    sys.modules[__name__].__class__ = _CallableModule
+    make_callable(__name__, advise)

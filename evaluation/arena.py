@@ -13,16 +13,18 @@ import numpy as np
 
 from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.loading import AgentSource, as_agent, options_for, slots_for
-from envs.agents.mix import Itself
+from envs.agents.mix import Itself, Mix
 from envs.agents.protocol import Agent, choose_by_seat, forfeited_slots, name_of
 from envs.agents.streams import Forfeit, Purpose, Streams
 from envs.batch import Batch
+from envs.breakdowns import Watcher
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
 from envs.sources import SCRIPT, Source, open_batch
 from envs.wrappers import Opponents
+from evaluation.breakdowns import Tally
 from evaluation.results import SEAT_BITS, Forfeited, Results, is_one_a_seat
 
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
@@ -33,6 +35,8 @@ GAMES_PER_ROUND = 256
 #: Odd, so that no earlier action drops out of a game's hash.
 ACTION_FACTOR = 1_000_003
 MAX_OPENING = 1000
+#: Events are added up in bulk, once a kind has this many.
+MAX_WAITING_EVENTS = 50_000
 
 
 class Stopped(Exception):
@@ -200,6 +204,11 @@ class _Scorer(Observer):
         for slot in np.flatnonzero(over & out.failed).tolist():
             results.failures[int(arena.games[slot])] = arena.batch.failure(slot)
         self._note_forfeits(arena, over)
+        if isinstance(batch := arena.batch, Opponents):
+            assert results.seats is not None and results.members is not None
+            results.seats[games] = batch.seats[over, 0]
+            if isinstance(mix := batch.opponent, Mix):
+                results.members[games] = [name_of(mix.members[each]) for each in mix.drawn[over]]
 
     def _note_forfeits(self, arena: Arena, over: np.ndarray) -> None:
         batch = arena.batch
@@ -219,6 +228,32 @@ class _Scorer(Observer):
                 if over[slot]:
                     game = int(arena.games[slot])
                     self._results.forfeits.append(Forfeited(game, seat, side, *forfeit))
+
+
+class _Counter(Observer):
+    """Adds up the events that a game's watcher reports."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher, self._tallies = watcher, [Tally(kind) for kind in watcher.breakdowns]
+        self._waiting: dict[str, list[Any]] = {kind.by: [] for kind in watcher.breakdowns}
+
+    def on_start(self, arena: Arena, fresh: np.ndarray) -> None:
+        self._watcher.start(fresh)
+
+    def before_step(self, arena: Arena, actions: np.ndarray) -> None:
+        self._watcher.before_step(actions, arena.playing)
+
+    def after_step(self, arena: Arena, over: np.ndarray) -> None:
+        for by, slot, label, values in self._watcher.after_step(arena.playing):
+            (waiting := self._waiting[by]).append((arena.games[slot], label, values))
+            if len(waiting) >= MAX_WAITING_EVENTS:
+                self.tallies()
+
+    def tallies(self) -> list[Tally]:
+        for tally in self._tallies:
+            tally.add(waiting := self._waiting[tally.kind.by])
+            waiting.clear()
+        return self._tallies
 
 
 class _Tracer(Observer):
@@ -275,7 +310,8 @@ def play_games(
         batch.opening, tracer = opening, _Tracer(batch, len(seeds))
         if isinstance(batch.opponent, Itself):
             batch.opponent.agent = agent
-    observers = [_Scorer(results), *([tracer] if tracer else [])]
+    counter = _Counter(watcher) if (watcher := batch.watcher()) else None
+    observers = [each for each in (_Scorer(results), tracer, counter) if each]
     arena = Arena(batch, [agent], observers, reset_options=reset_options)
     _check(stop)
     with closing(arena):
@@ -284,13 +320,17 @@ def play_games(
                 progress(int(ended))
             if stop is not None and (arena.started < len(seeds) or arena.playing.any()):
                 _check(stop)
+    results = replace(results, tallies=counter.tallies()) if counter else results
     return replace(results, traces=tracer.traces, opening=opening) if tracer else results
 
 
 def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
+    if not isinstance(batch, Opponents):
+        return Results.blank(batch.spec, seeds, batch.spec.opponent)
     # A league's mix changes its name as it trains, and the spec has only its first.
-    opponent = name_of(batch.opponent) if isinstance(batch, Opponents) else batch.spec.opponent
-    return Results.blank(batch.spec, seeds, opponent)
+    blank = Results.blank(batch.spec, seeds, name := name_of(batch.opponent))
+    seats, members = np.zeros(len(seeds), np.int32), np.full(len(seeds), name, object)
+    return replace(blank, seats=seats, members=members)
 
 
 def _can_play_out(batch: Opponents, agent: Agent) -> bool:
@@ -307,7 +347,10 @@ def _play_out(
     progress: Callable[[int], object] | None,
 ) -> Results:
     """What `play_games` would give between built-in agents, played inside the engine."""
-    results, seats = _blank_results(batch, seeds), batch.inner.spec.seats
+    seats = batch.inner.spec.seats
+    results = replace(
+        _blank_results(batch, seeds), seats=(seeds % np.uint64(seats)).astype(np.int32)
+    )
 
     def play_share(games: np.ndarray) -> None:
         for game in games:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -46,15 +47,35 @@ def mean_interval(values: np.ndarray) -> list[float] | None:
     if len(values) < 2:
         return None
     mean = float(values.mean())
-    half = _student_quantile(len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
+    half = student_quantile(len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
     return [mean - half, mean + half]
+
+
+def mean_over_seeds(
+    runs: Sequence[tuple[float, list[float] | None]], is_rate: bool = False
+) -> tuple[float, list[float] | None]:
+    """The mean of runs' scores and Student's interval. Each comes with its interval over games.
+
+    Runs that are judged on the same games share their luck, and a few may agree by chance. So the
+    interval is never narrower than that of one run's games.
+    """
+    scores = np.array([score for score, _ in runs], float)
+    mean, ends = float(scores.mean()), mean_interval(scores)
+    if own := [np.subtract(interval, score) for score, interval in runs if interval]:
+        low, high = (mean + np.mean(own, axis=0)).tolist()
+        ends = [min(low, ends[0]), max(high, ends[1])] if ends else [low, high]
+    return mean, np.clip(ends, 0, 1).tolist() if ends and is_rate else ends
 
 
 def interval_text(ends: list[float] | None, style: str) -> str:
     return "none" if ends is None else f"{ends[0]:{style}} to {ends[1]:{style}}"
 
 
-def _student_quantile(freedom: int) -> float:
+def with_interval(value: float, ends: list[float] | None, style: str) -> str:
+    return f"{value:{style}}" + (f" ({interval_text(ends, style)})" if ends else "")
+
+
+def student_quantile(freedom: int) -> float:
     """Exact up to three degrees of freedom, and then Fisher's series, which is within 0.3%."""
     if freedom <= 3:
         return (12.7062, 4.3027, 3.1824)[freedom - 1]

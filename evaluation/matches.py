@@ -163,6 +163,8 @@ def play_matches(
         failures={game: match.failure for game, match in enumerate(matches) if match.failure},
         opponent=name_of(opponent),
         forfeits=[each for game, match in enumerate(matches) for each in _forfeits(game, match)],
+        seats=np.array([match.seed % spec.seats for match in matches]),
+        members=np.array([_their_seat(match).name for match in matches], object),
         matches=matches,
     )
 
@@ -183,6 +185,10 @@ def _play_seed(
 
 def _our_seat(match: Match) -> Seat:
     return match.seats[match.seed % len(match.seats)]
+
+
+def _their_seat(match: Match) -> Seat:
+    return match.seats[(match.seed + 1) % len(match.seats)]
 
 
 def _forfeits(game: int, match: Match) -> Iterator[Forfeited]:

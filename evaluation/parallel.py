@@ -11,6 +11,7 @@ import itertools
 import math
 import multiprocessing
 import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent import futures
@@ -40,6 +41,8 @@ POLL_SECONDS = 0.1
 PARTS_PER_CPU = 2
 #: Bounds the work that a lost node repeats.
 MAX_GAMES_IN_PART = 4096
+#: Against the clock, games are played in rounds, each of which multiplies those so far.
+FIRST_GAMES, GROWTH = 16, 4
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,21 @@ def play_all(
             progress(len(results.seeds))
     firsts = range(0, len(played), len(parts))
     return [played[first].followed_by(played[first + 1 : first + len(parts)]) for first in firsts]
+
+
+def play_within(
+    contests: Sequence[Callable[..., Results]], games: int, seconds: float
+) -> list[Results]:
+    """Up to `games`, in about that time. All get the same games, and none of those is cut short."""
+    deadline, played = time.monotonic() + seconds, 0
+    rounds: list[list[Results]] = []
+    while played < games:
+        began, part = time.monotonic(), slice(played, min(played * GROWTH or FIRST_GAMES, games))
+        rounds.append([each(part=part) for each in contests])
+        played, now = part.stop, time.monotonic()
+        if now + GROWTH * (now - began) > deadline:
+            break
+    return [first.followed_by(later) for first, *later in zip(*rounds, strict=True)]
 
 
 def split_evenly(count: int, parts: int) -> list[slice]:

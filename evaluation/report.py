@@ -19,6 +19,7 @@ from envs.agents.policies import ExportBot
 from envs.agents.programs import Program
 from envs.agents.protocol import name_of
 from envs.batch import Batch
+from envs.breakdowns import Breakdown
 from envs.errors import SparringError, one_line, printable, whole_number
 from envs.matches import NATIVE, Conditions
 from envs.options import for_report
@@ -26,6 +27,7 @@ from envs.registry import DEFAULT_ENV, game_of
 from envs.sources import Source, accepts, open_all_seats
 from envs.stored import MB, read_file
 from evaluation.arena import MAX_EPISODES, play
+from evaluation.breakdowns import breakdown_tables
 from evaluation.display import Note, Part, Shown
 from evaluation.matches import check_players, match_parts, needs_matches, play_matches
 from evaluation.parallel import open_pool, play_all
@@ -34,6 +36,7 @@ from evaluation.results import (
     Results,
     against,
     compare,
+    costs_tables,
     forfeit_notes,
     leads_table,
     repeat_notes,
@@ -48,6 +51,8 @@ DEFAULT_EPISODES, DEFAULT_MATCHES = 1000, 20
 class Report(Shown):
     #: The harder kinds of win that its tables count.
     shown_wins: Sequence[str] = ()
+    #: The game's own among its `breakdowns`.
+    kinds: Sequence[Breakdown] = ()
 
     def parts(self) -> Iterator[Part]:
         ladder = next((key for key in self if key.startswith("by_")), None)
@@ -56,6 +61,9 @@ class Report(Shown):
         agent, versus, games = self["agent"], against(self["opponent"]), self["episodes"]
         title = f"{agent}{versus} on {self['env']}: {games:,} game{'s' * (games > 1)}"
         yield results_table(title + " a row" * bool(ladder), first, rows, self.shown_wins)
+        whose = f", at {first} {self['options'][first]}" if ladder else ""
+        whose = f" for {agent}{whose}" if "compare" in self else whose
+        yield from breakdown_tables(self.get("breakdowns", {}), self.kinds, whose)
         if causes := [row["first_failure"] for row in rows.values() if "first_failure" in row]:
             yield Note(f"warning: A fault in the env cut a game short: {causes[0]}")
         rivals = [row["compare"]["result"] for row in rows.values() if "compare" in row]
@@ -71,6 +79,7 @@ class Report(Shown):
                 f"{rival}{versus} on the same games", first, results, self.shown_wins
             )
             yield leads_table(f"{agent} less {rival}{versus}, game by game", first, pairs)
+            yield from costs_tables(f"{agent} less {rival}", first, pairs)
 
 
 def evaluate(
@@ -170,6 +179,9 @@ def evaluate(
         extra[f"by_{ladder}"] = {
             str(rung[ladder]): row for rung, row in zip(rungs, rows, strict=True)
         }
+    main = results[rungs.index(chosen) * len(given)]
+    if breakdowns := main.breakdowns():
+        extra["breakdowns"] = breakdowns
     report = Report(
         version=REPORT_VERSION,
         env=env_name(env),
@@ -184,6 +196,7 @@ def evaluate(
         **extra,
     )
     report.shown_wins = sorted({name for each in results for name in each.shown_wins})
+    report.kinds = [each.kind for each in main.tallies]
     return report
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.spec import Spec
+from evaluation.breakdowns import OPPONENT, SEAT, Tally, breakdown_tables, words
 from evaluation.display import Note, Part, Shown, Table, parts_html
 from evaluation.intervals import (
     grouped_rate_interval,
@@ -72,6 +73,11 @@ class Results:
     forfeits: list[Forfeited] = field(default_factory=list)
     #: [game, 2]: the rounds won and played, where a game has rounds.
     rounds: np.ndarray | None = None
+    #: Where there is an opponent: the agent's seat, and which member of a mix had the others.
+    seats: np.ndarray | None = None
+    members: np.ndarray | None = None
+    #: The game's own events, if it has a `Watcher`.
+    tallies: Sequence[Tally] = ()
 
     @classmethod
     def blank(cls, spec: Spec, seeds: np.ndarray, opponent: str | None = None) -> Results:
@@ -94,12 +100,14 @@ class Results:
         is_alike = len(traces) == len(parts) and is_one_a_seat(np.concatenate(traces).tolist())
         joined["traces"] = np.concatenate(traces) if is_alike else None
         failures: dict[int, str] = {}
-        first, forfeits = 0, []
+        first, forfeits, tallies = 0, [], [Tally(each.kind) for each in self.tallies]
         for part in parts:
+            pairs = zip(tallies, part.tallies, strict=True)
+            tallies = [ours.followed_by(theirs, first) for ours, theirs in pairs]
             failures |= {first + game: cause for game, cause in part.failures.items()}
             forfeits += [each._replace(game=first + each.game) for each in part.forfeits]
             first += len(part.seeds)
-        return replace(self, failures=failures, forfeits=forfeits, **joined)
+        return replace(self, failures=failures, forfeits=forfeits, tallies=tallies, **joined)
 
     @property
     def forfeited_games(self) -> list[int]:
@@ -210,11 +218,35 @@ class Results:
             summary |= {"distinct_games": len(distinct), "ci95": interval, "score_ci95": None}
         return summary
 
+    def breakdowns(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """Plain JSON: by `opponent`, `seat` and the game's own kinds, the figures of each label."""
+        tables = {
+            by: {str(label): self._figures(labels == label) for label in np.unique(labels)}
+            for by, labels in ((OPPONENT, self.members), (SEAT, self.seats))
+            if labels is not None
+        }
+        return tables | {each.kind.by: each.rows() for each in self.tallies}
+
+    def _figures(self, chosen: np.ndarray) -> dict[str, Any]:
+        outcomes, scores = self.outcomes[chosen], self.scores[chosen]
+        games, wins = len(outcomes), int((outcomes > 0).sum())
+        repeats = self.distinct is not None
+        return {
+            "episodes": games,
+            "wins": wins,
+            "losses": int((outcomes < 0).sum()),
+            "win_rate": wins / games,
+            "ci95": None if repeats else wilson_interval(wins, games),
+            "mean_score": float(scores.mean()),
+            "score_ci95": None if repeats else mean_interval(scores),
+        }
+
     def _repr_html_(self) -> str:
         title = f"Games{against(self.opponent)}: {len(self.seeds):,}"
         summary = self.summary()
         table = results_table(title, "", {"": summary}, self.shown_wins)
-        return parts_html([table, *repeat_notes([summary]), *forfeit_notes([summary])])
+        details = breakdown_tables(self.breakdowns(), [each.kind for each in self.tallies])
+        return parts_html([table, *details, *repeat_notes([summary]), *forfeit_notes([summary])])
 
     def commonest_in_losses(self, stat: str) -> dict[str, int]:
         counts = Counter(
@@ -231,8 +263,9 @@ def is_one_a_seat(traces: Iterable[int]) -> bool:
 
 class Comparison(Shown):
     def parts(self) -> list[Part]:
-        title = f"The first less the second{against(self['opponent'])}, game by game"
-        return [leads_table(title, "games", {"all": self})]
+        title, pairs = f"The first less the second{against(self['opponent'])}", {"all": self}
+        leads = leads_table(f"{title}, game by game", "games", pairs)
+        return [leads, *costs_tables(title, "games", pairs)]
 
 
 def compare(results: Results, baseline: Results) -> Comparison:
@@ -246,6 +279,9 @@ def compare(results: Results, baseline: Results) -> Comparison:
     if (distinct := results.distinct) is not None and baseline.distinct is not None:
         interval, counted = None, wins[distinct]
     opponents = dict.fromkeys(filter(None, (results.opponent, baseline.opponent)))
+    costs: dict[str, Any] = {}
+    for ours, theirs in zip(results.tallies, baseline.tallies, strict=False):
+        costs |= ours.less(theirs)
     return Comparison(
         {
             "opponent": " and then ".join(opponents) or None,
@@ -255,6 +291,7 @@ def compare(results: Results, baseline: Results) -> Comparison:
             "significant": interval is not None and not interval[0] <= 0 <= interval[1],
             "win_rate_difference": float(wins.mean()),
             "win_rate_ci95": paired_rate_interval(counted),
+            **({"costs": costs} if costs else {}),
         }
     )
 
@@ -306,6 +343,21 @@ def leads_table(title: str, first: str, pairs: Mapping[str, Mapping[str, Any]]) 
     ]
     measure = next(iter(pairs.values()))["measure"]
     return Table(title, (first, measure, "95% interval", "verdict", "win rate"), lines)
+
+
+def costs_tables(title: str, first: str, pairs: Mapping[str, Mapping[str, Any]]) -> list[Table]:
+    """A table for each cost, such as the HP lost, that these comparisons have tested."""
+    costs: dict[tuple[str, str], list[Sequence[str]]] = {}
+    for row, pair in pairs.items():
+        for name, cost in pair.get("costs", {}).items():
+            verdict = "worse" if cost["difference"] > 0 else "better"
+            cells = f"{cost['difference']:+.2f}", interval_text(cost["ci95"], "+.2f")
+            line = (row, *cells, verdict if cost["significant"] else "unclear")
+            costs.setdefault((words(name), cost["by"]), []).append(line)
+    return [
+        Table(f"{title}: {name} in the same {by}", (first, name, "95% interval", "verdict"), lines)
+        for (name, by), lines in costs.items()
+    ]
 
 
 def results_table(

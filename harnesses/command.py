@@ -22,6 +22,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn, TextIO, TypeVar
 
 from harnesses.errors import SparringError, unknown
@@ -276,6 +277,12 @@ def print_out(text: str) -> None:
 def print_result(result: Mapping[str, Any]) -> None:
     """The one JSON line for programs, on stdout."""
     print_out(json.dumps(result))
+
+
+def make_callable(module: str, function: Callable[..., Any]) -> None:
+    """Importing a command's module hides any function of its name, so the module stands in."""
+    members = {"__call__": staticmethod(function)}
+    sys.modules[module].__class__ = type("CallableModule", (ModuleType,), members)
 
 
 def shorten_warnings() -> None:

@@ -15,6 +15,7 @@ COMMANDS = {
     "train": ("training.maskable_ppo", "Trains a policy, or carries on with a run"),
     "alphazero": ("training.alphazero", "The same, but it learns from a search"),
     "evaluate": ("evaluation.evaluate", "Plays an agent on test seeds, and reports how it did"),
+    "compare": ("evaluation.compare", "Puts runs side by side: curves, settings and final scores"),
     "play": ("evaluation.play", "Plays, shows or records one game, or opens a replay"),
     "advise": ("evaluation.advise", "Advises on a Slay the Spire position, or reviews a run"),
     "companion": ("evaluation.live.companion", "Shows that advice while you play the real game"),

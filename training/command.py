@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from envs.errors import SparringError
 from envs.shell import command_line, short_path
@@ -17,6 +17,9 @@ from training.console import Console
 from training.settings.algorithms import ALPHAZERO_DEFAULTS
 from training.settings.layers import env_name, read_given
 from training.settings.schema import ALPHAZERO, PPO, CommandFlags, Settings, read_settings
+
+if TYPE_CHECKING:
+    from training.learner import Learner
 
 GATE_FLAGS = ("warmup_duration", "benchmark_duration", "max_temperature", "gate_report")
 
@@ -45,6 +48,8 @@ def main(
             f"This command trains with {algorithm}. For {asked}, use sparring train."
         )
     if flags.autotune or flags.throughput_gate:
+        if given.get("seeds"):
+            raise SparringError("Autotuning and the gate train no run. Leave out --seeds.")
         if given.get("cluster"):
             raise SparringError("Autotuning and the gate measure one machine. Leave out --cluster.")
         return measure(given, flags)
@@ -52,26 +57,47 @@ def main(
 
 
 def train(given: Mapping[str, Any]) -> int:
-    from training.learner import Learner
+    from training.learner import Learner, Seeds
     from training.scoreboard import scoreboard
 
-    learner = Learner(**given).learn()
-    settings = learner.settings
-    result = {
-        "env": env_name(settings.env),
-        "save_dir": settings.save_dir,
+    learner, runs = Learner(**given), []
+    if isinstance(learner, Seeds):
+        learner.shares_code = True  # A flag names it, so any process can import it.
+        runs = learner.learn().runs
+    else:
+        learner.learn()
+    settings, folder = learner.settings, Path(learner)
+    result = {"env": env_name(settings.env), **_progress(learner)}
+    if learner.finished and not learner.stopped and settings.test_games:
+        is_chosen = "test_games" in given or settings.test_games != Settings.test_games
+        seconds = None if is_chosen else learner.seconds
+        result |= scoreboard(settings, learner.env_args, seconds, [*map(Path, runs)])
+    say = Console(settings.verbose).say
+    if runs:
+        scores = result.get("seeds") or [{}] * len(runs)
+        result["seeds"] = [
+            {"seed": run.settings.seed, **_progress(run), **own}
+            for run, own in zip(runs, scores, strict=True)
+        ]
+        page = [str(folder), "--output", str(folder / "seeds.html")]
+        compare = command_line(
+            [short_path(Path(sys.executable)), "-m", "evaluation.compare", *page]
+        )
+        say(f"To see the curves: {compare}")
+    else:
+        say(f"To see the curves: {_tensorboard_command(str(folder / 'tensorboard'))}")
+    print_result(result)
+    return SUCCESS
+
+
+def _progress(learner: Learner) -> dict[str, Any]:
+    return {
+        "save_dir": learner.settings.save_dir,
         "steps": learner.steps,
         "seconds": learner.seconds,
         "steps_per_s": learner.steps / learner.seconds if learner.seconds else 0.0,
         "finished": learner.finished,
     }
-    if learner.finished and not learner.stopped and settings.test_games:
-        is_chosen = "test_games" in given or settings.test_games != Settings.test_games
-        result |= scoreboard(settings, learner.env_args, None if is_chosen else learner.seconds)
-    logs = str(Path(str(settings.save_dir), "tensorboard"))
-    Console(settings.verbose).say(f"To see the curves: {_tensorboard_command(logs)}")
-    print_result(result)
-    return SUCCESS
 
 
 def measure(given: Mapping[str, Any], flags: CommandFlags) -> int:

@@ -39,6 +39,7 @@ from envs.stored import Damaged
 from envs.structs import read
 from evaluation.arena import Arena
 from evaluation.cluster.archive import strings_in
+from evaluation.runs import SEED, numbered_folders
 from training.runs import checkpoints
 from training.runs.folder import RunFolder
 from training.settings.layers import stage_options
@@ -157,22 +158,26 @@ def play_digests(env: Any, options: Mapping[str, Any]) -> Digests:
     return digests
 
 
-def default_folders(base: Path, readings: Sequence[Settings], identity: Identity) -> Iterator[Path]:
+def default_folders(
+    base: Path, readings: Sequence[Settings], identity: Identity, inside: str = ""
+) -> Iterator[Path]:
     """The folders that hold this experiment, the closest in its settings first, then a free one.
 
-    `readings` are what the call means today, and what it meant to a release.
+    `readings` are what the call means today, and what it meant to a release. `inside` is the
+    run's place within each folder.
     """
     found = []
     for path in base.parent.glob(f"{base.name}*"):
         if re.fullmatch(r"(-[0-9]+)?", path.name.removeprefix(base.name)) and path.is_dir():
-            compared = (_differences(RunFolder(path), each, identity) for each in readings)
+            compared = (_differences(RunFolder(path / inside), each, identity) for each in readings)
             if counts := [len(names) for names in compared if names is not None]:
-                found.append((min(counts), len(path.name), path))
+                found.append((min(counts), len(path.name), path / inside))
     yield from (path for *_, path in sorted(found))
     for number in itertools.count(1):
-        folder = RunFolder(base if number == 1 else f"{base}-{number}")
-        if not folder.kept_steps() and not folder.is_locked():
-            yield folder.path
+        path = base if number == 1 else Path(f"{base}-{number}")
+        runs = [RunFolder(each) for each in (path, *numbered_folders(path, SEED))]
+        if not any(each.kept_steps() or each.is_locked() for each in runs):
+            yield path / inside
             return
 
 

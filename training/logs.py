@@ -21,6 +21,9 @@ from envs.errors import SparringError, one_line
 from envs.options import show
 from envs.pictures import Picture
 from envs.spec import Spec
+from evaluation.breakdowns import breakdown_figures, breakdown_tables
+from evaluation.display import Table
+from evaluation.results import Results
 from training.opponents import picks_by_rating, self_weight
 from training.run import Run
 from training.runs.atomic import naming_failures
@@ -33,6 +36,7 @@ Row = dict[str, float]
 OVERVIEW, GAME, THROUGHPUT = "1 Overview", "2 The game", "3 Throughput"
 #: By algorithm.
 HEALTH = {PPO: "4 PPO health", ALPHAZERO: "4 AlphaZero health"}
+WEAK_SPOTS = "5 Weak spots"
 KEEPS_ENTROPY = {PPO: "ppo_ent_coef", ALPHAZERO: "prior_temperature"}
 NOT_MEASURED = {PPO: ("search_kl",), ALPHAZERO: ("approx_kl", "clip_fraction")}
 
@@ -66,6 +70,20 @@ class Logs(contextlib.ExitStack):
 
     def add_picture(self, picture: Picture) -> None:
         self.logger.record(f"{OVERVIEW}/a recent game", Image(picture.pixels(), "HWC"))
+
+    def add_breakdowns(self, results: Results) -> None:
+        """A validation's tables, and each label's figures, which are too many for metrics.jsonl."""
+        breakdowns, kinds = results.breakdowns(), [each.kind for each in results.tallies]
+        summary = Summary()
+        for table in breakdown_tables(breakdowns, kinds, whole=True):
+            summary.MergeFrom(_text(f"{WEAK_SPOTS}/by {table.columns[0]}", table))
+        for kind in kinds:
+            for figure, label, value in breakdown_figures(breakdowns[kind.by], kind):
+                tag = f"{WEAK_SPOTS}: {figure} by {kind.by}/{label}"
+                summary.value.add(tag=tag, simple_value=value)
+        if summary.value:
+            with naming_failures(self._run.tensorboard):
+                self._add(summary)
 
     def record(self, row: Row) -> None:
         recorded: dict[str, Any] = self.logger.name_to_value
@@ -151,6 +169,10 @@ def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]
     ):
         if metric not in NOT_MEASURED[algorithm]:
             yield Card(HEALTH[algorithm], title, f"train/{metric}", about)
+    if has_opponent:
+        for by, title in (("seat", "in seat"), ("opponent", "against")):
+            metric = f"eval/win_rate_by_{by}/*"
+            yield Card(WEAK_SPOTS, f"win rate {title} *", metric, greedy, charted=False)
 
 
 def _custom_scalars(cards: list[Card]) -> Summary:
@@ -169,9 +191,13 @@ def _settings_table(used: Mapping[str, Any]) -> Summary:
         (name, show(used[name]), "" if used[name] == usual[name] else show(usual[name]))
         for name in sorted(used, key=lambda name: used[name] == usual[name])
     )
-    lines = [("Setting", "Value", "General default"), *([*map(_as_text, row)] for row in rows)]
-    lines.insert(1, ["---"] * 3)
-    return text_pb("settings", "\n".join(f"| {' | '.join(line)} |" for line in lines))
+    return _text("settings", Table("", ("Setting", "Value", "General default"), rows))
+
+
+def _text(tag: str, table: Table) -> Summary:
+    lines = [[_as_text(str(cell)) for cell in row] for row in (table.columns, *table.rows)]
+    lines.insert(1, ["---"] * len(table.columns))
+    return text_pb(tag, "\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
 def _as_text(text: str) -> str:

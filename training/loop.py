@@ -13,7 +13,7 @@ from training.monitor import monitoring
 from training.placement import placed
 from training.progress import settings_at, stages_of
 from training.run import Run
-from training.saving import Checkpoints, restore
+from training.saving import Checkpoints, restore, write_start
 from training.settings.layers import stage_options
 from training.settings.stored import to_json
 from training.shards.launch import Process
@@ -80,6 +80,8 @@ def started(run: Run, stop: Stop, launched: Sequence[Process] = ()) -> Iterator[
             return
         with run.writing():
             _announce_trainer(run, trainer)
+            if run.initial:
+                write_start(run, trainer, run.initial.name)
             yield trainer
 
 

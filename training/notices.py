@@ -19,7 +19,7 @@ from training.settings.stored import differences, store
 def announce_start(run: Run, given: Mapping[str, Any]) -> None:
     say, warn, init_from = run.console.say, run.console.warn, run.settings.init_from
     if not given.get("save_dir"):
-        _explain_folder(run, given)
+        explain_folder(run, given)
     if run.record is None:
         weights = f", from the weights in {run.initial.path}" if run.initial else ""
         say(f"Starting a new run in {run.path}{weights}.")
@@ -60,17 +60,18 @@ def announce_end(run: Run) -> None:
         )
 
 
-def _explain_folder(run: Run, given: Mapping[str, Any]) -> None:
+def explain_folder(run: Run, given: Mapping[str, Any]) -> None:
     """With no `save_dir`, a run is never taken for another in silence, at any verbosity."""
+    folder = run.path.parent if given.get("seeds") else run.path
     if not run.identity.is_whole:
         run.console.warn(
             "The env holds an object that cannot be read, so this run cannot be told from others "
-            f"of its name. To carry on with it later, give save_dir={str(run.path)!r}."
+            f"of its name. To carry on with it later, give save_dir={str(folder)!r}."
         )
-    elif not run.resumed and run.path != (usual := save_dir_for(given)):
+    elif not run.resumed and not run.path.is_relative_to(usual := save_dir_for(given)):
         run.console.warn(
             f"{usual} holds a run with another env, seed or setting, so this one goes in "
-            f"{run.path}. To carry on with that one instead, give it as save_dir."
+            f"{folder}. To carry on with that one instead, give it as save_dir."
         )
     env, options = run.settings.env, run.settings.env_args
     if run.resumed and (not isinstance(env, str) or options.keys() & code_options(env)):

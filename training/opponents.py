@@ -64,6 +64,14 @@ def opponents_in(batch: Batch) -> Opponents | None:
     return batch if isinstance(batch, Opponents) else None
 
 
+def for_learning(batch: Batch) -> Batch:
+    """An opponent's program that hangs is soon given up on, and its forfeit is no win."""
+    if seated := opponents_in(batch):
+        seated.be_impatient()
+        seated.forfeit_outcome = 0
+    return batch
+
+
 def check_opponents(settings: Settings) -> None:
     """Loads each one, and sees that the target can be cleared."""
     target, games = settings.target_win_rate, settings.eval_games

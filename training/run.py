@@ -21,6 +21,7 @@ from envs.fingerprints import digest
 from envs.options import for_report
 from envs.spec import Spec
 from envs.stored import Damaged
+from evaluation.runs import SEED
 from training.console import Console
 from training.identity import Identity, default_folders, differing, identify
 from training.initial import Initial, check_same_spaces, find_initial
@@ -75,6 +76,8 @@ class RunRecord(ModelRecord, kw_only=True, omit_defaults=True):
     score: float | None = None
     score_games: int | None = None
     score_opening: int = 0
+    #: In `start/`: what the user called that policy.
+    init_from: str | None = None
 
 
 class Run(RunFolder):
@@ -98,14 +101,16 @@ class Run(RunFolder):
     ) -> Self:
         """`given` holds the settings that the user asked for, already checked one by one.
 
-        The identity from an `earlier` opening saves playing the env again.
+        The identity from an `earlier` opening saves playing the env again. With `seeds` and no
+        `save_dir`, it is the first seed's run.
         """
         if given.get("save_dir"):
             identity_of = partial(identify, play=False, earlier=earlier)
             return cls(save_dir_for(given), given, console, identity_of)
         asked = resolve(given, None, load_tuned)
         identity, readings = identify(asked, True, earlier), [asked, as_released(asked, given)]
-        for path in default_folders(save_dir_for(given), readings, identity):
+        inside = f"{SEED}{asked.seed}" if asked.seeds else ""
+        for path in default_folders(save_dir_for(given), readings, identity, inside):
             run = cls(path, {**given, "save_dir": str(path)}, console, lambda _: identity)
             if not run.ignored_changes():
                 break

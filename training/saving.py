@@ -142,6 +142,13 @@ def write_model(
     return _write(run, trainer, target, tensors, score=score, **taken)
 
 
+def write_start(run: Run, trainer: Trainer, name: str) -> None:
+    """Keeps the policy that the run begins with, whose own folder may train on or go."""
+    if run.start.exists():
+        run.console.say(f"The earlier {run.start} is now in {run.move_aside([run.start])}.")
+    _write(run, trainer, run.start, snapshot(trainer.model.policy.state_dict()), init_from=name)
+
+
 def write_zip(run: Run, trainer: Trainer) -> None:
     try:
         with atomic.replacing(run.model_zip) as draft, draft.open("w+b") as file:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,31 +13,38 @@ from envs.seeds import SeedRange
 from envs.sources import open_batch
 from evaluation.arena import play
 from evaluation.display import print_parts, print_table
-from evaluation.intervals import interval_text
-from evaluation.parallel import open_pool, play_all
+from evaluation.intervals import mean_over_seeds, with_interval
+from evaluation.parallel import open_pool, play_all, play_within
 from evaluation.progress import progress_bar
 from evaluation.results import Results, after_opening, against, compare, forfeit_notes
+from evaluation.runs import START
 from training.console import Console
 from training.machine import usable_cores
 from training.opponents import eval_opponent
+from training.runs.folder import RunFolder
 from training.settings.schema import Settings
 
 POLICY = "policy"
 #: Unless `test_games` is given, the table may take this share of the training time, or this long.
 SHARE_OF_TRAINING, MIN_SECONDS = 0.1, 10.0
-#: It is then played in rounds, each of which multiplies the games so far.
-FIRST_GAMES, GROWTH = 16, 4
 
 
 def scoreboard(
-    settings: Settings, options: Mapping[str, Any], trained_seconds: float | None
+    settings: Settings,
+    options: Mapping[str, Any],
+    trained_seconds: float | None,
+    seeds: Sequence[Path] = (),
 ) -> dict[str, Any]:
     """Prints the table, and returns the same for the JSON line: the policy's figures at the top.
 
-    With `trained_seconds`, it plays fewer than `test_games` where they would take long.
+    With `trained_seconds`, it plays fewer than `test_games` where they would take long. With the
+    folders of `seeds`, the policy's figures are their mean, and `seeds` has each one's own.
     """
     shared: dict[str, Any] = {"opponent": eval_opponent(settings), "options": options}
-    players: dict[str, AgentSource] = {POLICY: Path(str(settings.save_dir))}
+    runs = {each.name: each for each in seeds} or {POLICY: Path(str(settings.save_dir))}
+    players: dict[str, AgentSource] = {**runs}
+    if (first := RunFolder(next(iter(runs.values())))).started_from():
+        players[START] = first.start
     with open_batch(settings.env, 1, **shared) as batch:
         players |= {HEURISTIC: HEURISTIC} if HEURISTIC in batch.agents else {}
     players |= {RANDOM: RANDOM}
@@ -60,58 +66,68 @@ def scoreboard(
             if settings.cluster or trained_seconds is None:
                 return play_all(contests, games, progress, pool)
             seconds = max(SHARE_OF_TRAINING * trained_seconds, MIN_SECONDS)
-            return _play_within([partial(c, progress=progress) for c in contests], games, seconds)
+            return play_within([partial(c, progress=progress) for c in contests], games, seconds)
 
     with open_pool(cluster=settings.cluster, min_cpus=settings.actors or 1) as pool:
         pool.check_env(settings.env, options, shared["opponent"])
-        if opening := (results := play_each(0))[0].needed_opening:
+        results = play_each(0)
+        if opening := max(each.needed_opening for each in results[: len(runs)]):
             results = play_each(opening)
     if len(results[0].seeds) < games:
         console.say(f"More games would take long. For all of them, give --test-games {games}.")
-    return _show(dict(zip(players, results, strict=True)))
+    played = dict(zip(players, results, strict=True))
+    trained = {name: played.pop(name) for name in runs}
+    return _show(trained, played, over_seeds=bool(seeds))
 
 
-def _play_within(contests: list[partial[Results]], games: int, seconds: float) -> list[Results]:
-    """Every player gets the same first games, and none is cut short, which would skew them."""
-    deadline, played = time.monotonic() + seconds, 0
-    rounds: list[list[Results]] = []
-    while played < games:
-        began, part = time.monotonic(), slice(played, min(played * GROWTH or FIRST_GAMES, games))
-        rounds.append([each(part=part) for each in contests])
-        played, now = part.stop, time.monotonic()
-        if now + GROWTH * (now - began) > deadline:
-            break
-    return [first.followed_by(later) for first, *later in zip(*rounds, strict=True)]
-
-
-def _show(games: Mapping[str, Results]) -> dict[str, Any]:
-    policy, score = games[POLICY], games[POLICY].score_name
-    summaries = {name: results.summary() for name, results in games.items()}
-    leads = {name: compare(policy, results) for name, results in games.items() if name != POLICY}
-    wins = policy.shown_wins
+def _show(
+    trained: Mapping[str, Results], others: Mapping[str, Results], over_seeds: bool
+) -> dict[str, Any]:
+    first, policies = next(iter(trained.values())), list(trained.values())
+    own = {name: results.summary() for name, results in trained.items()}
+    policy = _mean_of(list(own.values())) if over_seeds else own[POLICY]
+    baselines = {
+        name: results.summary() | {"policy_lead": _lead(policies, results)}
+        for name, results in others.items()
+    }
+    mean = {f"mean of {len(own)} seeds": policy} if len(own) > 1 else {}
+    score, wins = first.score_name, sorted({name for p in policies for name in p.shown_wins})
     rows = [
         (
-            name,
+            "starting policy" if name == START else name,
             f"{each['episodes']:,}",
-            _with_interval(each["win_rate"], each["ci95"], ".1%"),
-            *(f"{each[key]:,}" for key in wins),
-            _with_interval(each["mean_score"], each["score_ci95"], ".2f"),
-            _with_interval(leads[name]["difference"], leads[name]["ci95"], "+.2f")
-            if name in leads
+            with_interval(each["win_rate"], each["ci95"], ".1%"),
+            *(f"{each[key]:,}" if key in each else "" for key in wins),
+            with_interval(each["mean_score"], each["score_ci95"], ".2f"),
+            with_interval(lead["difference"], lead["ci95"], "+.2f")
+            if (lead := each.get("policy_lead"))
             else "",
         )
-        for name, each in summaries.items()
+        for name, each in (own | mean | baselines).items()
     ]
     columns = ("player", "games", "win rate", *wins, f"mean {score}", f"policy's lead in {score}")
-    played = against(policy.opponent) + after_opening(policy.opening)
-    title = f"On the same test seeds{played}, with 95% intervals"
-    print_table(title, columns, rows)
-    print_parts(forfeit_notes(summaries.values()))
-    baselines = {name: summaries[name] | {"policy_lead": lead} for name, lead in leads.items()}
-    opening = {"opening": policy.opening} if policy.opening else {}
-    return summaries[POLICY] | opening | {"baselines": baselines}
+    played = against(first.opponent) + after_opening(first.opening)
+    note = ". Those of the mean and the leads are over seeds" if mean else ""
+    print_table(f"On the same test seeds{played}, with 95% intervals{note}", columns, rows)
+    print_parts(forfeit_notes((own | baselines).values()))
+    opening = {"opening": first.opening} if first.opening else {}
+    seeds = {"seeds": list(own.values())} if over_seeds else {}
+    return policy | opening | seeds | {"baselines": baselines}
 
 
-def _with_interval(value: float, interval: list[float] | None, style: str) -> str:
-    bounds = f" ({interval_text(interval, style)})" if interval else ""
-    return f"{value:{style}}{bounds}"
+def _mean_of(seeds: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    mean = {key: seeds[0][key] for key in ("opponent", "episodes")}
+    for key, ends in (("win_rate", "ci95"), ("mean_score", "score_ci95")):
+        runs = [(each[key], each[ends]) for each in seeds]
+        mean[key], mean[ends] = mean_over_seeds(runs, is_rate=key == "win_rate")
+    return mean
+
+
+def _lead(policies: Sequence[Results], baseline: Results) -> dict[str, Any]:
+    leads = [compare(each, baseline) for each in policies]
+    if len(leads) == 1:
+        return leads[0]
+    lead = {key: leads[0][key] for key in ("opponent", "measure")}
+    for key, ends in (("difference", "ci95"), ("win_rate_difference", "win_rate_ci95")):
+        lead[key], lead[ends] = mean_over_seeds([(each[key], each[ends]) for each in leads])
+    return lead | {"significant": not lead["ci95"][0] <= 0 <= lead["ci95"][1]}

@@ -34,7 +34,7 @@ from training.networks.base import Network
 from training.networks.build import build_network
 from training.networks.extended import Extended
 from training.networks.settings import NetworkSettings, remembers
-from training.opponents import eval_opponent, fixed_opponents, has_opponent, opponents_in
+from training.opponents import eval_opponent, fixed_opponents, for_learning, has_opponent
 from training.ppo.acceleration import has_native_bf16
 from training.ppo.device import naming_memory_setting, resolve_device, using_tensor_cores
 from training.ppo.interface import (
@@ -249,9 +249,7 @@ class Trainer:
             options=stage_options(self.settings, self.stage),
             keeps_game=bool(self.settings.wraps),
         )
-        if seated := opponents_in(batch):
-            seated.be_impatient()
-        return batch
+        return for_learning(batch)
 
     def play(
         self,

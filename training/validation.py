@@ -1,6 +1,7 @@
 """Evaluation as a run goes, on validation seeds, and the best model and graduates that it finds.
 
-All of it counts steps and never seconds, so that a resumed run evaluates as an unbroken one does.
+Regular validations count steps and never seconds, so that a resumed or extended run has those of an
+unbroken one. Extra ones fill in a short run's curve, and shift none of them.
 """
 
 from __future__ import annotations
@@ -10,7 +11,10 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from msgspec.structs import replace
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent
@@ -20,7 +24,8 @@ from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged
 from envs.structs import convert
 from evaluation.arena import Arena
-from evaluation.intervals import games_to_clear, wilson_interval
+from evaluation.breakdowns import OPPONENT, SEAT
+from evaluation.intervals import games_to_clear, mean_interval, wilson_interval
 from evaluation.results import WINS_SUFFIX, Results, after_opening, against
 from training.logs import Row
 from training.monitor import Monitor
@@ -30,16 +35,23 @@ from training.rating import Rating, outcome_rates, rate, stakes_are_returns
 from training.run import Run, RunRecord
 from training.runs import atomic, checkpoints
 from training.saving import write_export, write_model
+from training.settings.schedules import WHOLE_RUN
 from training.settings.schema import Settings
 from training.trainer import Trainer
 
 #: Unless `eval_every` is set: the steps trained for each move that the last evaluation took.
 #: A young run improves fast, so it is evaluated sooner, each time its length doubles.
 STEPS_PER_EVALUATED_MOVE, MIN_STEPS_PER_EVALUATED_MOVE = 100, 8
-#: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
-GAME_COUNTS = (8, 32, 128, 256)
-#: A rating shares its games among several rivals, and looks for small differences.
-RATED_GAME_COUNTS = (32, 128, 256, 1024)
+#: Unless `eval_every` is set, a run of enough updates is validated at least this often.
+MIN_POINTS = 10
+#: In a run of a set duration, those extra validations may take this share of it.
+MAX_EXTRA_SHARE = 0.25
+#: Unless `eval_games` is set: the counts to choose from. A rating shares its games among several
+#: rivals, and looks for small differences.
+GAME_COUNTS, RATED_GAME_COUNTS = (32, 128, 256), (32, 128, 256, 1024)
+#: Where even the least of those would take long: the games of a point that decides nothing.
+GLANCE_GAMES = 8
+#: A validation may take this many moves, or half an update's, or one for so many steps of the run.
 MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
 STEPS_PER_PICTURE, MAX_STEPS_TO_A_PICTURE = 100_000, 100
 
@@ -53,6 +65,15 @@ def is_due(progress: Progress, settings: Settings) -> bool:
     return progress.steps - progress.evaluated_steps >= every
 
 
+def is_extra_due(before: Progress, now: Progress, settings: Settings) -> bool:
+    """Whether the update between them has ended a part of the run with no point near its end."""
+    percents = (each.position(settings).percent for each in (before, now))
+    was, parts = (round(each * MIN_POINTS / WHOLE_RUN, 9) for each in percents)
+    if settings.eval_every or int(was) == int(parts):
+        return False
+    return now.steps - now.evaluated_steps >= now.steps / parts / 2
+
+
 def is_picture_due(progress: Progress) -> bool:
     """At the first evaluation, and then at the first after each `STEPS_PER_PICTURE`."""
     before = progress.evaluated_steps
@@ -60,17 +81,41 @@ def is_picture_due(progress: Progress) -> bool:
 
 
 def games_to_play(progress: Progress, settings: Settings) -> int:
-    """Few if long games would take longer than training, but many if a win rate ends a stage."""
-    if settings.eval_games:
-        return settings.eval_games
-    if settings.target_win_rate or stages_of(settings)[progress.stage].win_rate:
+    """For a regular validation or the last: many if a win rate ends a stage, and never a few."""
+    needs_wins = settings.target_win_rate or stages_of(settings)[progress.stage].win_rate
+    if needs_wins and not settings.eval_games:
         return max(GAME_COUNTS[-1], games_to_clear(settings.target_win_rate or 1))
-    counts = RATED_GAME_COUNTS if picks_by_rating(settings) else GAME_COUNTS
-    if not progress.evaluated_games:
-        return counts[0]
-    moves = max(MOVES_ALWAYS_AFFORDED, progress.steps // STEPS_PER_AFFORDED_MOVE)
+    return settings.eval_games or max(afforded_games(progress, settings), GAME_COUNTS[0])
+
+
+def afforded_games(progress: Progress, settings: Settings) -> int:
+    """Few if long games would take longer than training, or if their length is not yet known."""
+    moves = max(
+        MOVES_ALWAYS_AFFORDED,
+        settings.steps_per_update // 2,
+        progress.steps // STEPS_PER_AFFORDED_MOVE,
+    )
     afforded = moves * progress.evaluated_games // max(progress.evaluated_moves, 1)
-    return max((count for count in counts if count <= afforded), default=counts[0])
+    counts = RATED_GAME_COUNTS if picks_by_rating(settings) else GAME_COUNTS
+    games = max((count for count in counts if count <= afforded), default=GLANCE_GAMES)
+    return min(games, settings.eval_games or games)
+
+
+class Played(NamedTuple):
+    """One validation's games: against the evaluation opponent, against past snapshots, or both."""
+
+    games: int
+    fixed: Results | None
+    rating: Rating | None
+
+    @property
+    def results(self) -> Results:
+        return self.fixed or cast(Rating, self.rating).results
+
+    @property
+    def moves(self) -> int:
+        both = self.fixed, self.rating and self.rating.results
+        return sum(int(each.moves.sum()) for each in both if each)
 
 
 def plays_fixed_opponent(settings: Settings) -> bool:
@@ -85,6 +130,7 @@ class Validation:
     def __init__(self, run: Run, trainer: Trainer, monitor: Monitor) -> None:
         self._run, self._trainer, self._monitor, self._can_draw = run, trainer, monitor, True
         self._plays_fixed = plays_fixed_opponent(run.settings)
+        self._before, self._extra_seconds = run.progress, 0.0
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         self._best: RunRecord | None = None
         with contextlib.suppress(Damaged):
@@ -94,52 +140,80 @@ class Validation:
 
     def run_if_due(self, is_last: bool) -> Row:
         """Evaluates if that is due, acts on the result, and returns its metrics."""
-        run, now = self._run, self._run.progress
-        on_time = is_due(now, run.settings)
-        if not (on_time or is_last):
+        run, settings, now = self._run, self._run.settings, self._run.progress
+        before, self._before = self._before, now
+        on_time = is_due(now, settings)
+        is_extra = not (on_time or is_last)
+        is_dear = settings.duration and self._extra_seconds > MAX_EXTRA_SHARE * now.seconds
+        if is_extra and (is_dear or not is_extra_due(before, now, settings)):
             return {}
+        with self._monitor.off_the_clock():
+            _ = self._trainer.exporter
+        began, is_rated = self._monitor.seconds(), picks_by_rating(settings) and not now.graduate
         # It plays the export, so that the score belongs to the very thing that agents run.
         with atomic.scratch(run.path / "candidate") as candidate:
             with atomic.naming_failures(candidate):
                 write_export(self._trainer, candidate, now.stage)
-            games = games_to_play(now, run.settings)
-            ladder, fixed = self._trainer.league.ladder, None
-            rating = self._rate(candidate, games, ladder) if ladder else None
-            if self._plays_fixed or now.graduate or not rating:
-                fixed = self._play(candidate, games, 0)
-                if opening := fixed.needed_opening:
-                    fixed = self._play(candidate, games, opening)
-            played = [each for each in (fixed, rating and rating.results) if each]
-            results = played[0]
-            if (is_last or is_picture_due(now)) and (picture := self._draw(candidate, results)):
+            played = self._play_enough(candidate, is_extra, is_last)
+            (games, fixed, rating), results = played, played.results
+            self._monitor.logs.add_breakdowns(results)
+            wants_picture = is_last or (on_time and is_picture_due(now))
+            if wants_picture and (picture := self._draw(candidate, results)):
                 self._monitor.logs.add_picture(picture)
-            is_rated = picks_by_rating(run.settings) and not now.graduate
-            is_top_rated = rating and is_rated and self._is_top_rated(candidate, rating, games)
+            # Luck would decide among few games, or fewer than best/ was chosen on.
+            least = max(GAME_COUNTS[0], now.evaluated_games * is_extra)
+            competes = games >= (settings.eval_games or least)
+            if rating and is_rated:
+                is_best = competes and self._is_top_rated(candidate, rating, games)
+                score, scored = rating.elo, rating.results
+            else:
+                is_best = competes and self._has_top_score(results)
+                score, scored = results.mean_score, results
 
-        if on_time:  # The extra one at the end must not shift those of an extended run.
-            moves = sum(int(each.moves.sum()) for each in played)
-            run.advance(evaluated_steps=now.steps, evaluated_games=games, evaluated_moves=moves)
-            if rating:
+        if on_time:
+            run.advance(
+                evaluated_steps=now.steps, evaluated_games=games, evaluated_moves=played.moves
+            )
+            if rating and competes:
                 self._trainer.league.climb(now.steps, rating.elo, rating.margin)
-        if fixed:
+        if fixed and not is_extra:
             # Repeats count, or a game too short for an opening could never graduate.
             assured = wilson_interval(int((fixed.outcomes > 0).sum()), len(fixed.seeds))[0]
             run.advance(win_rate=fixed.win_rate, assured_win_rate=assured)
-        parts = [_fixed_text(fixed)] if fixed else []
-        if rating and is_rated:
-            is_best, parts = is_top_rated, [*parts, _rating_text(rating)]
-            score, scored = rating.elo, rating.results
-        else:
-            is_best, score, scored = self._has_top_score(results), results.mean_score, results
-            parts = [_rating_text(rating), *parts] if rating else parts
         if is_best:
             self._best = write_model(run, self._trainer, run.best, score, scored)
-        best = ", the best so far" if is_best else ""
-        run.console.say(f"Validation at {now.steps:,} steps: {'; '.join(parts)}{best}.")
-        if run.progress.clears_target(run.settings):
+        parts = [fixed and _fixed_text(fixed), rating and _rating_text(rating)]
+        text = "; ".join(filter(None, parts if is_rated else reversed(parts)))
+        run.console.say(
+            f"Validation at {now.steps:,} steps: {text}{', the best so far' * is_best}."
+        )
+        if is_extra:
+            self._extra_seconds += self._monitor.seconds() - began
+        elif run.progress.clears_target(settings):
             self._graduate(results)
         rated = rating.figures().items() if rating else ()
         return _metrics(results) | {f"rating/{name}": value for name, value in rated}
+
+    def _play_enough(self, export: Path, is_extra: bool, is_last: bool) -> Played:
+        now, settings = self._run.progress, self._run.settings
+        games = afforded_games(now, settings) if is_extra else games_to_play(now, settings)
+        is_decisive = is_last or settings.eval_games or games > GAME_COUNTS[0]
+        if now.evaluated_games or (is_decisive and not is_extra):
+            return self._play_all(export, games)
+        # The first games show how many more are affordable.
+        glance = self._play_all(export, afforded_games(now, settings))
+        measured = replace(now, evaluated_games=glance.games, evaluated_moves=glance.moves)
+        games = afforded_games(measured, settings)
+        return glance if games == glance.games else self._play_all(export, games)
+
+    def _play_all(self, export: Path, games: int) -> Played:
+        ladder, fixed = self._trainer.league.ladder, None
+        rating = self._rate(export, games, ladder) if ladder else None
+        if self._plays_fixed or self._run.progress.graduate or not rating:
+            fixed = self._play(export, games, 0)
+            if opening := fixed.needed_opening:
+                fixed = self._play(export, games, opening)
+        return Played(games, fixed, rating)
 
     def _play_graduate_from_now(self) -> None:
         steps = self._run.progress.steps
@@ -274,7 +348,17 @@ def _metrics(results: Results) -> Row:
         "eval/score": results.mean_score,
         "eval/return": float(results.returns.mean()),
     }
+    if (distinct := results.distinct) is not None:
+        row["eval/distinct_games"] = len(distinct)
+    else:
+        for name, values in (("score", results.scores), ("return", results.returns)):
+            if ends := mean_interval(values):
+                row[f"eval/{name}_margin"] = (ends[1] - ends[0]) / 2
     if results.opponent:
         row[f"eval/win_rate_against/{results.opponent}"] = results.win_rate
+    for by, labels in ((SEAT, results.seats), (OPPONENT, results.members)):
+        if labels is not None and len(names := np.unique(labels)) > 1:
+            rates = {name: float((results.outcomes[labels == name] > 0).mean()) for name in names}
+            row |= {f"eval/win_rate_by_{by}/{name}": rate for name, rate in rates.items()}
     wins = (stat for stat in results.spec.stats if stat.endswith(WINS_SUFFIX))
     return row | {f"eval/{stat}": int(results.stat(stat).sum()) for stat in wins}

@@ -369,6 +369,8 @@ def _load_path(path: Path, greedy: bool | None, seed: int | None, trust: bool = 
         return ExportBot(path, greedy, seed, trust)
     if bot := load_best(path, lambda folder: ExportBot(folder, greedy, seed)):
         return bot
+    if seeds := sorted(path.glob("seed-*/checkpoints")):
+        raise SparringError(f"{path} has a run for each seed. Name one, such as {seeds[0].parent}.")
     raise SparringError(
         f"{path} holds no model. Pass a run that has a checkpoint, one checkpoint, an export or "
         "an SB3 .zip."

@@ -6,6 +6,7 @@ from dataclasses import MISSING, fields
 #: By the words after `python -m`: the flags to set, or with None to take away.
 SMALL_FLAGS = {
     "evaluation.benchmark": {"--duration": "0.001s", "--num-envs": "2", "--sizes": "2"},
+    "evaluation.compare": {"--episodes": "2"},
     "evaluation.evaluate": {"--episodes": "2"},
     "evaluation.live.rehearse": {"--runs": "1", "--started": "1", "--combat": "heuristic"},
     "evaluation.tank_server": {"--rounds": "2"},

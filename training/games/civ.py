@@ -9,7 +9,6 @@ FAST = {
     "trunk_blocks": 1,
     "critic_hidden": 64,
     "total_steps": "6M",
-    "eval_every": "500k",
     "test_games": 200,
     "n_envs": 256,
     "steps_per_update": 16_384,

@@ -27,7 +27,6 @@ PLANES_FAST = {
     "trunk_blocks": 1,
     "critic_hidden": 64,
     "total_steps": "1.3M",
-    "eval_every": "250k",
     "eval_games": 64,
     "test_games": 100,
     "n_envs": 32,

@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import json
 import math
-import re
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,15 +17,16 @@ import msgspec
 
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
-from envs.stored import Damaged, Format, read_file
+from envs.stored import Damaged, read_file
 from evaluation.curves import METRICS_LINE, read_metrics
+from evaluation.runs import METRICS, RUN_FORMAT, SETTINGS, START, numbered_folders
 from training.runs import atomic, checkpoints, locking
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 T = TypeVar("T")
-FORMAT = Format("sparring-run", 2)
+FORMAT = RUN_FORMAT
 MAX_ZIP_DATA_BYTES = 1 << 30
 
 
@@ -113,11 +113,12 @@ class _ZipData(msgspec.Struct):
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.settings_file = self.path / "settings.json"
-        self.metrics = MetricsLog(self.path / "metrics.jsonl")
+        self.settings_file = self.path / SETTINGS
+        self.metrics = MetricsLog(self.path / METRICS)
         self.tensorboard = self.path / "tensorboard"
         self.checkpoints = self.path / "checkpoints"
         self.best = self.path / "best"
+        self.start = self.path / START
         self.graduates = self.path / "graduates"
         self.model_zip = self.path / "model.zip"
         self.set_aside = self.path / "set_aside"
@@ -184,8 +185,13 @@ class RunFolder:
         atomic.write_json(self.settings_file, {**FORMAT.stamp, **stored})
 
     def kept_steps(self) -> list[int]:
-        names = (each.name for each in self.checkpoints.glob("*") if each.is_dir())
-        return sorted(int(name) for name in names if re.fullmatch(r"0|[1-9][0-9]*", name))
+        return [int(each.name) for each in numbered_folders(self.checkpoints)]
+
+    def started_from(self) -> str | None:
+        """The name of the policy in `start/`, if the run began with one and it is whole."""
+        with contextlib.suppress(Damaged):
+            return str(checkpoints.verify(self.start).get("init_from") or "") or None
+        return None
 
     def find_checkpoint(
         self, warn: Callable[[str], None], steps: int | None = None
@@ -223,6 +229,8 @@ class RunFolder:
             moving.insert(0, self.model_zip)
         if steps is None and self.best.exists():
             moving.insert(0, self.best)
+        if steps is None and self.started_from():
+            moving.insert(0, self.start)
         aside = self.move_aside(moving, copies=[self.metrics.path]) if moving else None
         self.metrics.cut_after(steps or 0)
         return aside

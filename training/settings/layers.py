@@ -12,6 +12,7 @@ from envs.agents.names import program_env
 from envs.errors import SparringError, unknown
 from envs.fingerprints import name_of
 from envs.registry import DEFAULT_ENV, is_native
+from evaluation.runs import SEED, SETTINGS
 from evaluation.values import check_switch, find_env, read_toml
 from harnesses.kinds import expand_home
 from training.games import training_of
@@ -40,7 +41,8 @@ def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
         if isinstance(value, str) and given["env_args"][key] is value:
             check_switch(key, value, given.get("env"))
     if "env" not in given and (own := program_env([given.get("opponent")])):
-        is_new = not (given.get("save_dir") and (save_dir_for(given) / "settings.json").exists())
+        stored = (save_dir_for(given).glob(f"{each}{SETTINGS}") for each in ("", f"{SEED}*/"))
+        is_new = not (given.get("save_dir") and any(map(any, stored)))
         given |= {"env": own} if is_new else {}
     # Only here, since a stored run's `env` must never import anything.
     return given | {"env": find_env(given["env"])} if "env" in given else given
@@ -79,7 +81,8 @@ def save_dir_for(given: Layer) -> Path:
     name = env_name(given.get("env", DEFAULT_ENV))
     name = re.sub(r"\W+", "-", name).strip("-").lower() or "env"
     algorithm = given.get("algorithm", PPO)
-    return RUNS / (name if algorithm == PPO else f"{name}-{algorithm}")
+    name = name if algorithm == PPO else f"{name}-{algorithm}"
+    return RUNS / (f"{name}-seeds" if given.get("seeds") else name)
 
 
 def resolve(

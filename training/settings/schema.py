@@ -25,6 +25,7 @@ AUTOTUNE_BUDGET = "2m"
 PPO, ALPHAZERO = "ppo", "alphazero"
 MAX_SIMULATIONS = 10_000
 MAX_FRAMES = 64
+MAX_SEEDS = 1000
 
 
 def _read_interval(value: Any, name: str) -> int | str:
@@ -141,6 +142,11 @@ class Settings:
         None, optional(CURRICULUM), "Stages of env options: a TOML file, or the game's by name."
     )
     seed: int = setting(0, count(0, 2**32 - 1), "Seeds the network, the games and the sampling.")
+    seeds: int | None = launch_setting(
+        None,
+        optional(count(1, MAX_SEEDS)),
+        "Trains this many runs, with seed and those after it, in seed-0/ and so on under save_dir.",
+    )
 
     timestep_limit: int | None = setting(
         1_000_000,
@@ -186,10 +192,12 @@ class Settings:
     eval_every: int | None = setting(
         None,
         optional(count(), "auto"),
-        "Steps between evaluations. Unset, enough to keep them to a few percent of a long run.",
+        "Steps between evaluations. Unset, at least ten in all, and a few percent of a long run.",
     )
     eval_games: int | None = setting(
-        None, optional(count(), "auto"), "Games in an evaluation. Unset, 8 to 256, by their length."
+        None,
+        optional(count(), "auto"),
+        "Games in an evaluation. Unset, 32 to 256 by their length, or 8 that decide nothing.",
     )
     test_games: int = setting(
         1000,

@@ -25,7 +25,7 @@ from training.league import League, Record
 from training.networks.base import Network
 from training.networks.extended import normalizer_of
 from training.networks.settings import remembers
-from training.opponents import eval_opponent
+from training.opponents import eval_opponent, for_learning
 from training.ppo import state as states
 from training.ppo.acceleration import Runner, has_native_bf16
 from training.ppo.actors import ActorGroup, Chooser, fill_rollout
@@ -342,7 +342,7 @@ class Host:
         return self._shards[number]
 
     def _open(self, slots: int, opponent: Any, skip_forced: bool = False) -> Batch:
-        return open_batch(
+        batch = open_batch(
             self._settings.env,
             slots,
             threads=self._setup.threads,
@@ -351,6 +351,7 @@ class Host:
             options=stage_options(self._settings, self._stage),
             keeps_game=bool(self._settings.wraps),
         )
+        return for_learning(batch)
 
     def _close_arena(self) -> None:
         arena, self._arena = self._arena, None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import multiprocessing
 import os
-import shutil
 from collections.abc import Iterator
 
 import psutil
@@ -14,7 +13,7 @@ from envs.adapters.worker import new_handle
 from envs.adapters.workers import spawn
 from training.progress import Progress
 from training.settings.schema import Settings
-from training.shards.plan import count_shards, count_workers, is_long
+from training.shards.plan import count_shards, count_workers, is_long, is_on_cpu
 
 
 class Process:
@@ -44,10 +43,7 @@ class Process:
 @contextlib.contextmanager
 def launched_early(settings: Settings, progress: Progress) -> Iterator[list[Process]]:
     """The workers that a long run will want, as far as that can be told without torch."""
-    on_cpu = settings.device == "cpu" or (
-        settings.device == "auto" and not shutil.which("nvidia-smi")
-    )
-    is_wanted = on_cpu and not settings.cluster and is_long(settings, progress)
+    is_wanted = is_on_cpu(settings) and not settings.cluster and is_long(settings, progress)
     count = count_workers(count_shards(settings, "cpu")) if is_wanted else 0
     with contextlib.ExitStack() as stack:
         launched = []

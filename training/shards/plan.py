@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import os
+import shutil
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -42,7 +43,7 @@ LONG_SECONDS, LONG_STEPS, LONG_UPDATES = 3, 50_000, 4
 def count_shards(settings: Settings, device_type: str) -> int:
     """1 means that the run trains in its own process alone."""
     has_threads = settings.workers or (settings.actor_groups or 1) > 1
-    if has_threads or not can_share_gradients(settings, device_type) or _has_users_code(settings):
+    if has_threads or not can_share_gradients(settings, device_type) or has_users_code(settings):
         return 1
     if settings.threads:
         batch = min(settings.ppo_batch_size, settings.steps_per_update)
@@ -80,10 +81,20 @@ def can_share_gradients(settings: Settings, device_type: str) -> bool:
 
 def count_workers(shards: int) -> int:
     """The processes besides the trainer's own."""
+    return max(min(shards - 1, usable_cores() - 1, affordable_workers()), 0)
+
+
+def affordable_workers() -> int:
     if getattr(sys, "frozen", False) or not sys.executable:  # There is no Python to start.
         return 0
-    free = min(psutil.virtual_memory().available, usable_memory() - WORKER_BYTES)
-    return max(min(shards - 1, usable_cores() - 1, free // WORKER_BYTES), 0)
+    return min(psutil.virtual_memory().available, usable_memory() - WORKER_BYTES) // WORKER_BYTES
+
+
+def is_on_cpu(settings: Settings) -> bool:
+    """Whether the run surely trains there, as far as that can be told without torch."""
+    return settings.device == "cpu" or (
+        settings.device == "auto" and not shutil.which("nvidia-smi")
+    )
 
 
 def is_long(settings: Settings, progress: Progress) -> bool:
@@ -94,7 +105,7 @@ def is_long(settings: Settings, progress: Progress) -> bool:
     return steps >= enough and seconds >= LONG_SECONDS
 
 
-def _has_users_code(settings: Settings) -> bool:
+def has_users_code(settings: Settings) -> bool:
     """It may count on its own process: on a global, a closure or an open connection."""
     env, agents = settings.env, [settings.opponent, settings.eval_opponent]
     spec = gym.registry.get(env) if isinstance(env, str) else None

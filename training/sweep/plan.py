@@ -56,7 +56,7 @@ OF_A_LAUNCH = PER_LAUNCH - {"init_from"}
 NOT_SHARED = (
     *("timestep_limit", "duration", "save_dir", "resume", "rollback", "test_games"),
     *("target_win_rate", "on_graduation", "require_gate", "extensions", "wandb_run_name"),
-    *("cluster", "actors"),
+    *("cluster", "actors", "seeds"),
 )
 SweepShares = some_settings("SweepShares", *(name for name in SETTINGS if name not in NOT_SHARED))
 

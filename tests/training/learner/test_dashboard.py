@@ -68,6 +68,9 @@ def test_a_mix_gets_a_win_rate_for_each_opponent(tmp_path):
     rates = {tag for tag in board(tmp_path).Tags()["scalars"] if tag.startswith("1 Overview/win")}
     endings = (" against random", " against self")
     assert rates == {f"1 Overview/win rate{ending}" for ending in endings}
+    seats = [board(tmp_path).Scalars(f"5 Weak spots/win rate in seat {n}")[0].value for n in (0, 1)]
+    assert min(seats) <= metrics(tmp_path)[-1]["eval/win_rate"] <= max(seats)
+    assert "5 Weak spots/by seat" in board(tmp_path).Tags()["tensors"]
 
 
 def test_the_settings_show_as_text(tmp_path):

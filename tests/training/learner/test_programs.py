@@ -19,6 +19,7 @@ def test_a_broken_opponent_graduates_no_run_and_is_named(tmp_path, capsys):
     name = f"{named.__name__}:divider"
     learner(tmp_path, Race, opponent=name, target_win_rate=0.5, eval_games=16).learn(UPDATE)
     assert metrics(tmp_path)[-1]["eval/draw_rate"] == 1
+    assert metrics(tmp_path)[-1]["game/win_rate"] == 0
     assert not (tmp_path / "graduates").exists()
     assert re.search(f"{name} has forfeited .* most of its games", capsys.readouterr().err)
 

@@ -1,32 +1,69 @@
 import json
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from envs.seeds import RANGE_BITS, SeedRange
-from tests.training.learner.toys import UPDATE, learner
+from tests.envs.toys import Nim
+from tests.training.learner.toys import UPDATE, learner, metrics, newest, tensors
 from training import Learner, trainer, validation
 from training.progress import Progress
 from training.runs import checkpoints
 from training.settings.schema import Settings
 
+pytestmark = pytest.mark.usefixtures("ten_points")
+
+
+def schedule(settings, length):
+    """The steps and games of each validation, if every game has `length` moves."""
+    progress, points = Progress(), []
+    for steps in range(0, settings.timestep_limit, settings.steps_per_update):
+        before, progress = progress, replace(progress, steps=steps + settings.steps_per_update)
+        if validation.is_due(progress, settings) or progress.is_finished(settings):
+            games = validation.games_to_play(progress, settings)
+            moves = {"evaluated_games": games, "evaluated_moves": games * length}
+            progress = replace(progress, evaluated_steps=progress.steps, **moves)
+            points.append((progress.steps, games))
+        elif validation.is_extra_due(before, progress, settings):
+            points.append((progress.steps, validation.afforded_games(progress, settings)))
+    return points
+
 
 @given(st.integers(1, 2000))
 def test_evaluation_stays_a_few_percent_of_a_run_whatever_a_games_length(length):
-    settings, progress, spent = Settings(), Progress(), 0
-    for steps in range(10_000, 10_000_001, 10_000):
-        progress = replace(progress, steps=steps)
-        if validation.is_due(progress, settings):
-            games = validation.games_to_play(progress, settings)
-            progress = replace(
-                progress,
-                evaluated_steps=steps,
-                evaluated_games=games,
-                evaluated_moves=games * length,
-            )
-            spent += games * length
-    assert 0 < spent < 0.03 * progress.steps
+    points = schedule(Settings(timestep_limit=20_000_000, steps_per_update=100_000), length)
+    assert sum(games for _, games in points) * length < 0.06 * 20_000_000
+
+
+@given(st.integers(1, 2000), st.integers(10, 200), st.integers(1, 2048))
+def test_a_run_of_ten_updates_or_more_has_ten_points_spread_over_it(length, updates, size):
+    points = schedule(Settings(timestep_limit=updates * size, steps_per_update=size), length)
+    steps = [0, *(steps for steps, _ in points)]
+    assert len(points) >= 10 and max(np.diff(steps)) <= 0.15 * updates * size + size
+
+
+def test_few_games_draw_the_curve_of_a_slow_game_and_never_choose_the_best(tmp_path, monkeypatch):
+    monkeypatch.setattr(validation, "MOVES_ALWAYS_AFFORDED", 1)
+    sizes = {"eval_games": None, "steps_per_update": 16, "ppo_batch_size": 16, "verbose": 0}
+    chosen, write = [], validation.write_model
+    monkeypatch.setattr(validation, "write_model", lambda *a: chosen.append(a[-1]) or write(*a))
+    counts = [row["eval/games"] for row in learner(tmp_path, **sizes).learn(160).metrics]
+    assert len(counts) == 10 and counts[0] == 8
+    assert chosen and all(len(results.seeds) >= 32 for results in chosen)
+
+
+def test_extra_points_change_nothing_that_self_play_learns_or_rates_by(tmp_path, monkeypatch):
+    def trained(name):
+        learner(tmp_path / name, Nim, opponent="self").learn(4 * UPDATE)
+        return tensors(newest(tmp_path / name))
+
+    with_extras = trained("a")
+    monkeypatch.setattr(validation, "MIN_POINTS", 1)
+    assert trained("b") == with_extras
+    assert [sum("eval/games" in row for row in metrics(tmp_path / n)) for n in "ab"] == [4, 2]
 
 
 def test_a_win_rate_that_decides_something_is_never_from_a_few_games():

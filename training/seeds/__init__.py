@@ -1,0 +1,1 @@
+"""One experiment with several seeds: `training.learner.Seeds`."""

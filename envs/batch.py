@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from envs.breakdowns import Watcher
+from envs.breakdowns import Breakdown
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
 from envs.extension import engine
@@ -80,6 +80,8 @@ class Batch(ABC):
     plays_out = False
     #: The steps a second at which a game is pleasant to watch.
     render_fps = 4
+    #: The kinds of event by which an evaluation says where an agent does badly.
+    breakdowns: tuple[Breakdown, ...] = ()
     #: The id and the options that `make_batch` made it from, if it did.
     made_from: tuple[str, Mapping[str, Any]] | None = None
     #: int32 [slot, seat]: of the moves in `buffers.elapsed`, those in which each seat acted. A
@@ -232,9 +234,12 @@ class Batch(ABC):
         """The numbers that a user's env has put in its `info` since the last call."""
         return {}
 
-    def watcher(self) -> Watcher | None:
-        """A new one, if the game can say where an agent does badly."""
-        return None
+    def events(self, kind: Breakdown, slots: np.ndarray) -> np.ndarray:
+        """For one of its `breakdowns`: those of the games that have just ended in these slots.
+
+        A row holds the slot, the label's index and the figures.
+        """
+        raise NotImplementedError
 
     def failure(self, slot: int) -> str:
         """Why `buffers.failed[slot]` is set."""

@@ -17,7 +17,6 @@ from envs.agents.mix import Itself, Mix
 from envs.agents.protocol import Agent, choose_by_seat, forfeited_slots, name_of
 from envs.agents.streams import Forfeit, Purpose, Streams
 from envs.batch import Batch
-from envs.breakdowns import Watcher
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 from envs.registry import affordable_slots, is_native
@@ -35,7 +34,7 @@ GAMES_PER_ROUND = 256
 #: Odd, so that no earlier action drops out of a game's hash.
 ACTION_FACTOR = 1_000_003
 MAX_OPENING = 1000
-#: Events are added up in bulk, once a kind has this many.
+#: Events are added up in bulk, once there are this many.
 MAX_WAITING_EVENTS = 50_000
 
 
@@ -231,28 +230,30 @@ class _Scorer(Observer):
 
 
 class _Counter(Observer):
-    """Adds up the events that a game's watcher reports."""
+    """Adds up the events of each of a batch's breakdowns."""
 
-    def __init__(self, watcher: Watcher) -> None:
-        self._watcher, self._tallies = watcher, [Tally(kind) for kind in watcher.breakdowns]
-        self._waiting: dict[str, list[Any]] = {kind.by: [] for kind in watcher.breakdowns}
-
-    def on_start(self, arena: Arena, fresh: np.ndarray) -> None:
-        self._watcher.start(fresh)
-
-    def before_step(self, arena: Arena, actions: np.ndarray) -> None:
-        self._watcher.before_step(actions, arena.playing)
+    def __init__(self, batch: Batch) -> None:
+        self._tallies = [Tally(kind) for kind in batch.breakdowns]
+        self._waiting: list[list[np.ndarray]] = [[] for _ in self._tallies]
+        self._count = 0
 
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
-        for by, slot, label, values in self._watcher.after_step(arena.playing):
-            (waiting := self._waiting[by]).append((arena.games[slot], label, values))
-            if len(waiting) >= MAX_WAITING_EVENTS:
-                self.tallies()
+        if not np.count_nonzero(over):
+            return
+        for tally, waiting in zip(self._tallies, self._waiting, strict=True):
+            events = arena.batch.events(tally.kind, over.nonzero()[0]).astype(np.float64)
+            events[:, 0] = arena.games[events[:, 0].astype(np.int64)]
+            waiting.append(events)
+            self._count += len(events)
+        if self._count >= MAX_WAITING_EVENTS:
+            self.tallies()
 
     def tallies(self) -> list[Tally]:
-        for tally in self._tallies:
-            tally.add(waiting := self._waiting[tally.kind.by])
+        for tally, waiting in zip(self._tallies, self._waiting, strict=True):
+            if waiting:
+                tally.add(np.concatenate(waiting))
             waiting.clear()
+        self._count = 0
         return self._tallies
 
 
@@ -310,7 +311,7 @@ def play_games(
         batch.opening, tracer = opening, _Tracer(batch, len(seeds))
         if isinstance(batch.opponent, Itself):
             batch.opponent.agent = agent
-    counter = _Counter(watcher) if (watcher := batch.watcher()) else None
+    counter = _Counter(batch) if batch.breakdowns else None
     observers = [each for each in (_Scorer(results), tracer, counter) if each]
     arena = Arena(batch, [agent], observers, reset_options=reset_options)
     _check(stop)

@@ -29,17 +29,15 @@ class Tally:
     #: By label: [group, column]. The columns are the count, and then each figure's sum.
     sums: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def add(self, events: Sequence[tuple[int, str, Sequence[float]]]) -> None:
-        """Each is a game's number, a label and the values."""
-        if not events:
-            return
-        games, labels, values = zip(*events, strict=True)
-        places = {label: place for place, label in enumerate(set(labels))}
-        sums = np.zeros((len(places), GROUPS, 1 + len(self.kind.figures)))
-        where = [places[label] for label in labels], np.array(games) % GROUPS
-        np.add.at(sums, where, np.column_stack([np.ones(len(games)), values]))
-        for label, place in places.items():
-            self.sums[label] = self.sums.get(label, 0) + sums[place]
+    def add(self, events: np.ndarray) -> None:
+        """A row holds a game's number, a label's index and the figures."""
+        games, labels = events[:, :2].astype(np.int64).T
+        cells, shape = labels * GROUPS + games % GROUPS, (len(self.kind.labels), GROUPS)
+        columns = (np.bincount(cells, each, math.prod(shape)) for each in (None, *events.T[2:]))
+        sums = np.stack([column.reshape(shape) for column in columns], -1).astype(np.float64)
+        for index in np.unique(labels).tolist():
+            label = self.kind.labels[index]
+            self.sums[label] = self.sums.get(label, 0) + sums[index]
 
     def followed_by(self, later: Tally, games: int) -> Tally:
         """`games` is how many this one is of."""

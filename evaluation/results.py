@@ -76,7 +76,7 @@ class Results:
     #: Where there is an opponent: the agent's seat, and which member of a mix had the others.
     seats: np.ndarray | None = None
     members: np.ndarray | None = None
-    #: The game's own events, if it has a `Watcher`.
+    #: The game's own events, if its batch has `breakdowns`.
     tallies: Sequence[Tally] = ()
 
     @classmethod

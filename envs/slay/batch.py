@@ -11,17 +11,17 @@ from _sparring_native import slay
 from _sparring_native.slay import env as native
 from gymnasium import spaces
 
+from envs.breakdowns import Breakdown
 from envs.checks import check_known
 from envs.errors import SparringError, whole_number
 from envs.native import NativeBatch, native_spec
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
-from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
+from envs.slay.content import CHARACTERS, HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
 from envs.slay.decode import decode_observation, whole_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.leaves import REWARD_WEIGHTS
-from envs.slay.ledgers import FIGHTS, LedgerWatcher
 from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import fight_picture
@@ -31,6 +31,18 @@ from envs.spec import Spec, Variants
 
 COMBAT_ID = "slay/Combat-v2"
 ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}
+FIGHTS = Breakdown(
+    "encounter",
+    "fights",
+    schema.NAMES["encounter"],
+    means=("hp_lost",),
+    rates=("deaths",),
+    costs=("deaths", "hp_lost"),
+)
+#: Only where the agent picks them. The last character's layout names every card.
+PICKS = Breakdown(
+    "card", "offers", schema.schema_for(CHARACTERS[-1]).NAMES["card"], rates=("picks",)
+)
 
 
 def slay_spec(
@@ -69,6 +81,12 @@ class SlayBatch(NativeBatch):
     """What all of Slay's envs have in common."""
 
     render_fps = 2
+    breakdowns: tuple[Breakdown, ...] = (FIGHTS,)
+
+    def events(self, kind: Breakdown, slots: np.ndarray) -> np.ndarray:
+        ledger = slay.story.fights if kind.by == FIGHTS.by else slay.story.picks
+        rows = np.frombuffer(ledger(self._core, slots.tolist()), np.int32)
+        return rows.reshape(-1, 2 + len(kind.figures))
 
     def actions_played(self, slot: int) -> np.ndarray:
         """Those of the slot's game so far, with a combat agent's but not the heuristic's."""
@@ -131,10 +149,6 @@ class CombatBatch(SlayBatch):
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return self.view(slot).action_words(action[0])
-
-    def watcher(self) -> LedgerWatcher:
-        """The heuristic picks the cards, so those say nothing of the agent."""
-        return LedgerWatcher(self, FIGHTS)
 
     def cap_reached(self, slot: int) -> str:
         seen = self._seen(slot)

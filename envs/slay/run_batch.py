@@ -22,9 +22,16 @@ from envs.errors import SparringError
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import run_schema, schema
-from envs.slay.batch import COMBAT_ID, SlayBatch, check_same_character, combat_spec, slay_spec
+from envs.slay.batch import (
+    COMBAT_ID,
+    FIGHTS,
+    PICKS,
+    SlayBatch,
+    check_same_character,
+    combat_spec,
+    slay_spec,
+)
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
-from envs.slay.ledgers import FIGHTS, PICKS, LedgerWatcher
 from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
@@ -55,6 +62,8 @@ def run_options(character: str, game: Mapping[str, Any], heuristic_fights: bool 
 class WholeRuns(SlayBatch):
     """What the envs whose episode is a run have in common: the screens between its fights."""
 
+    breakdowns = (FIGHTS, PICKS)
+
     def run(self, slot: int) -> slay.Run:
         """A copy of a slot's run, hidden parts and all."""
         return self._read(self._core.run, slot)
@@ -64,9 +73,6 @@ class WholeRuns(SlayBatch):
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return self.view(slot).action_words(action[0])
-
-    def watcher(self) -> LedgerWatcher:
-        return LedgerWatcher(self, FIGHTS, PICKS)
 
     def render(self, slot: int) -> str:
         return self.ending(slot) or "\n".join(self.screen(self.run(slot)))

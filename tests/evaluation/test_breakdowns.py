@@ -8,12 +8,14 @@ from evaluation.arena import play
 from evaluation.breakdowns import Tally
 from evaluation.report import evaluate
 
-FIGHTS = Breakdown("encounter", "fights", ("hp_lost",), ("deaths",), ("deaths", "hp_lost"))
+LABELS = ("rat", "boss", "a", "b")
+FIGHTS = Breakdown("encounter", "fights", LABELS, ("hp_lost",), ("deaths",), ("deaths", "hp_lost"))
 DUEL = "connect_four/Duel-v0"
 
 
 def tally(events):
-    (made := Tally(FIGHTS)).add(events)
+    rows = [(game, LABELS.index(label), *figures) for game, label, figures in events]
+    (made := Tally(FIGHTS)).add(np.reshape(rows, (-1, 4)))
     return made
 
 

@@ -290,6 +290,8 @@ def _enter(state: dict[str, Any], save: Autosave, notes: Notes) -> tuple[slay.Ru
     notes.assume("the moment", f"as the game saved it {moment}, before any move")
     if run.screen in ("rewards", "shop"):
         notes.assume("the cards on offer", "those that a PC with every card unlocked shows")
+    if stage == "neow":
+        notes.assume("Neow's offers", "the four that follow a run which reached a boss")
     return run, True
 
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kMostDraws = 1'000'000;
 constexpr int kMostRarityShift = 100;
+constexpr int kFirstRemovalPrice = 75, kRemovalPriceRise = 25;
 constexpr int kThousandths = 1000;
 
 void restore_streams(const Json& save, Run& run) {
@@ -90,13 +91,19 @@ void show_rewards(const Json& save, Run& run, Notes& notes) {
   Rewards& rewards = run.rewards;
   for (const Json& reward : save["combat_rewards"]) {
     const std::string& type = reward["type"].text();
-    if (type.ends_with("GOLD")) {
+    if (type == "GOLD" || type == "STOLEN_GOLD") {
       rewards.gold.push(reward["amount"].within(0, kLargest) +
                         reward["bonusGold"].within(0, kLargest));
+    } else if (type == "RELIC") {
+      rewards.relics.push(read_relic(reward, notes));
+    } else if (type == "POTION") {
+      const PotionId potion = read_potion(reward, notes);
+      if (potion != PotionId::None) rewards.potions.push(potion);
+    } else if (type == "EMERALD_KEY") {
+      rewards.key = Key::Emerald;
+    } else if (type != "CARD") {
+      notes.add("reward", type, "left out");
     }
-    if (type == "RELIC") rewards.relics.push(read_relic(reward, notes));
-    if (type == "POTION") rewards.potions.push(read_potion(reward, notes));
-    if (type == "EMERALD_KEY") rewards.key = Key::Emerald;
   }
   const int offers = run.room == Room::Monster && run.has(RelicId::PrayerWheel) ? 2 : 1;
   for (int offer = 0; offer < offers; ++offer) rewards.cards.push(rules::roll_card_reward(run));
@@ -125,6 +132,9 @@ void read_autosave(const Json& state, const Json& save, Run& run, Notes& notes) 
   run.setup.keys_unlocked = !save["is_final_act_on"].denied() || final_act == kLastAct;
   run.map = make_map(run.setup.seed, run.act, run.setup.ascension, run.can_take(Key::Emerald));
   run.screen = Screen::Map;
+  run.cards_removed_in_shops =
+      (save["purgeCost"].within(kFirstRemovalPrice, kLargest) - kFirstRemovalPrice) /
+      kRemovalPriceRise;
   restore_streams(save, run);
   restore_pools(save, run);
 

@@ -124,3 +124,28 @@ def test_a_save_whose_room_cannot_be_rebuilt_is_a_deck():
         position = read_position(save | broken)
         assert position.kind == "deck" and "the room and the map: unknown" in position.caveats()
     assert read_position(save, encounter="nob").encounter == "Gremlin Nob"
+
+
+def test_a_shop_and_an_unknown_room_are_rebuilt_from_the_saves_counts():
+    def entered(symbol):
+        for seed in range(50):
+            run = slay.Run(seed)
+            while run.screen != "map":
+                run.apply(run.heuristic())
+            run.apply(run.heuristic())
+            run.skip_fight()
+            run.apply("leave")
+            if (save := entering(run, seed)) and run.mapped_room == symbol:
+                yield save, run
+
+    for save, run in entered("?"):
+        found = read_position(save).run
+        assert (found.screen, found.event, found.encounter if found.room == "M" else None) == (
+            run.screen,
+            run.event,
+            run.encounter if run.room == "M" else None,
+        )
+    save, run = next(entered("$"))
+    shop = read_position(save | {"purgeCost": 125}).run.offer()
+    assert shop["remove"] == 125
+    assert (shop["relics"], shop["potions"]) == (run.offer()["relics"], run.offer()["potions"])

@@ -37,8 +37,6 @@ CURVES_SHARE, CURVES_SECONDS = 0.002, 1.0
 class LiveGame:
     #: Its lines only ever grow.
     replay: Replay
-    #: Which policy plays, in words.
-    policy: str
     #: It shows one position in so many.
     stride: int = 1
     number: int = 0
@@ -166,6 +164,6 @@ def _listed(game: LiveGame) -> dict[str, Any]:
         "return": ending.returns[0],
         "reason": ending.reason,
     }
-    opponents = [*dict.fromkeys(game.replay.header.players[1:])]
-    own = {"number": game.number, "policy": game.policy, "stride": game.stride}
-    return own | {"opponents": opponents, "result": result}
+    policy, *others = game.replay.header.players
+    own = {"number": game.number, "policy": policy, "stride": game.stride}
+    return own | {"opponents": [*dict.fromkeys(others)], "result": result}

@@ -20,11 +20,10 @@ from evaluation.replays.games import OpenEnv, Player, load_player, open_env
 from evaluation.replays.recording import EnvRecording
 from training.watching.dashboard import Dashboard, LiveGame
 
-LEARNER = "learner"
 CPU_SHARE = 0.02
-#: In CPU seconds: the most that is saved up while nobody watches, what the first game may borrow,
-#: and the work between two looks at the budget.
-MAX_SAVED, MAX_LOAN, SLICE = 1.5, 0.4, 0.02
+#: In CPU seconds: the most that is saved up while nobody watches, what a game may borrow so as to
+#: finish at once, and the work between two looks at the budget.
+MAX_SAVED, MAX_LOAN, SLICE = 1.5, 0.25, 0.02
 #: In seconds: between looks for a viewer, and the least and the most from one game to the next.
 POLL_SECONDS, MIN_GAME_SECONDS, MAX_GAME_SECONDS = 0.3, 3, 15
 #: A longer game is shown as a time-lapse, since a picture costs several times what a move does.
@@ -33,7 +32,7 @@ MAX_POSITIONS, MAX_STRIDE = 150, 8
 
 class Policy(NamedTuple):
     agent: Agent
-    #: Such as "at 20,000 steps".
+    #: Such as "learner at 20,000 steps".
     name: str
     stage: int
 
@@ -132,13 +131,13 @@ class LiveGames:
     def _play(self, env: OpenEnv, policy: Policy, opponent: Player | None) -> None:
         """It then waits for about as long as the game takes to watch."""
         began, lapse = time.monotonic(), TimeLapse(self._length)
-        own = Player(LEARNER, policy.agent)
+        own = Player(policy.name, policy.agent)
         players = [own, *[opponent or own] * (env.batch.spec.seats - 1)]
         recording = EnvRecording(env, players, random.randrange(RANDOM_SEEDS), keeps=lapse.keeps)
         self._budget = self._budget or CpuBudget(
             self.trainer_pid, lambda: self.dashboard.export_seconds
         )
-        self.dashboard.show(game := LiveGame(recording.replay, policy.name, lapse.stride))
+        self.dashboard.show(game := LiveGame(recording.replay, lapse.stride))
         with contextlib.closing(recording.arena):
             while not recording.is_over:
                 until = time.thread_time() + SLICE
@@ -146,7 +145,7 @@ class LiveGames:
                     recording.step()
                 game.stride = lapse.stride
                 if not recording.is_over:
-                    self._wait(loan=0 if self._length else MAX_LOAN)
+                    self._wait(loan=MAX_LOAN)
         self._length, watching = lapse.positions, len(game.replay) / game.replay.header.pace
         watching = min(max(watching, MIN_GAME_SECONDS), MAX_GAME_SECONDS)
         self._wait(began + watching - time.monotonic())

@@ -93,12 +93,12 @@ class Session:
             self._connection.send(None)
             export = self._receive()[0]
             self._dashboard.export_seconds += export.seconds
-        return _load(export.folder, f"{export.steps:,} steps", export.stage)
+        return _load(export.folder, f"learner at {export.steps:,} steps", export.stage)
 
     def _best_of_next_seed(self) -> Policy:
         while True:
             if record := read_best(run := next(self._seeds)):
-                name = f"{run.path.name}, {record.progress.steps:,} steps"
+                name = f"{run.path.name} at {record.progress.steps:,} steps"
                 with contextlib.suppress(SparringError):  # A better one is taking its place.
                     return _load(run.best, name, record.progress.stage)
             self._sleep(LOOK_SECONDS)

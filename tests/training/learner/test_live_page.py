@@ -83,10 +83,10 @@ def test_the_page_follows_a_run_through_a_dropped_connection_to_its_end(
     train(folder := tmp_path / "a&amp;b", 1000, 2000, best=0.5)
     resize(browser, screen)
     with dashboard_of(folder) as dashboard:
-        dashboard.show(LiveGame(load_replay(FIXTURE), HOSTILE))
+        dashboard.show(LiveGame(edited(load_replay(FIXTURE), 0, players=[HOSTILE, "walls"])))
         browser.get(dashboard.server.address)
         shows("#figures", "Progress20%", "Steps2,000", "Time left80 s", "Speed100")
-        shows("#figures", "Best validation50%", "40.4% to 59.6%", "100 games against walls")
+        shows("#figures", "Best validation: win rate50%", "40.4% to 59.6%", "100 games against walls")
         shows("#curves", "Win rate", "training", "validation")
         shows("#env, #played", "tank/Duel-v0", HOSTILE)
         assert texts(browser, "#name, #subject, #state") == ["a&amp;b", HOSTILE, "Training"]
@@ -103,7 +103,7 @@ def test_the_page_follows_a_run_through_a_dropped_connection_to_its_end(
         dashboard.end(Ending("finished"), patience=120)
     # The page was told before `end` returned, and the silence that follows changes nothing.
     browser.execute_async_script("setTimeout(arguments[0], 4000)")
-    shows("#standing", "Finished after 10,000 steps", "90% win rate", str(folder / "best"))
+    shows("#standing", "Finished after 10,000 steps", "win rate 90%", str(folder / "best"))
     assert_readable(browser)
 
 
@@ -130,14 +130,14 @@ def test_the_page_plays_each_game_to_its_end_and_keeps_one_that_is_paused(browse
     header, first, *rest = whole.lines
     (growing := Replay(header)).add(first)
     with dashboard_of(tmp_path) as dashboard:
-        dashboard.show(LiveGame(growing, "0 steps"))
+        dashboard.show(LiveGame(growing))
         browser.get(dashboard.server.address)
         shows("#step, #played", "0 / 0", "Playing")
         for line in rest:
             growing.add(line)
         shows("#step, #played", "12 / 12", "Not won")
         find(browser, "#back").click()
-        dashboard.show(LiveGame(edited(whole, 0, env="next"), "64 steps", stride=4))
+        dashboard.show(LiveGame(edited(whole, 0, env="next"), stride=4))
         shows("#played", "Game 2")
         browser.refresh()
         shows("#step, #env", "11 / 12", "tank/Duel-v0")
@@ -153,7 +153,7 @@ def test_seeds_share_a_page_and_those_that_wait_count_in_the_time_left(browser, 
     train(seeds[1], 8000, best=0.75)
     with dashboard_of(tmp_path, *seeds) as dashboard:
         browser.get(dashboard.server.address)
-        shows("#figures", "Progress60%", "Time left2 min", "75%seed-1: win rate")
+        shows("#figures", "Progress60%", "Time left2 min", "win rate75%", "steps of seed-1")
         shows("#seeds", "seed-0100%25%", "seed-180%75%", "seed-20%")
         shows("#curves figcaption", "seed-0", "seed-1")
 

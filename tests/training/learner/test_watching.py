@@ -94,7 +94,8 @@ def test_a_watched_run_shows_a_whole_game_and_ends_as_an_unwatched_one(tmp_path,
     watched = watcher.watch(tmp_path / "a", env)
     header, first, *_ = watcher.news["lines"].encode().split(b"\n")
     (replay := Replay(header)).add(first)
-    assert replay.header.players == ["learner"] and len(replay[0].moves[0].top) == 3
+    assert re.fullmatch(r"learner at [\d,]+ steps", *replay.header.players)
+    assert len(replay[0].moves[0].top) == 3
     assert watcher.last["ending"]["state"] == "stopped"
     assert watcher.last["progress"]["steps"] == watched.steps
     assert not pages() and not [*(tmp_path / "a").glob("*live*")]

@@ -6,7 +6,7 @@ function resultWords({ result, opponents }, isOver) {
   if (!result) return isOver ? "Cut off" : "Playing\u2026";
   const outcome = result.outcome ? (result.outcome > 0 ? "Won" : "Lost") : opponents.length ? "Not won" : `Return ${figure(result.return)}`;
   const rivals = opponents.length ? ` against ${opponents.join(", ")}` : "";
-  return opponents.length || !result.reason ? outcome + rivals : result.reason;
+  return opponents.length || !result.reason ? outcome + rivals : result.reason.split(". ")[0];
 }
 
 class GamesView {
@@ -77,9 +77,9 @@ class GamesView {
   // Once the run is over, only the games that have arrived can be watched.
   list() {
     const listed = this.listed.toReversed();
-    const rows = listed.map((entry) => [`Game ${entry.number}`, entry.policy, resultWords(entry, this.isOver)]);
+    const rows = listed.map((entry) => [`Game ${entry.number}`, element("span", "", resultWords(entry, this.isOver), element("small", "muted", entry.policy))]);
     const onPick = (row) => this.pick(listed[row].number);
-    setChild("played", rows.length ? table(["", "Policy at", "Result"], rows, { onPick }) : element("div"));
+    setChild("played", rows.length ? table(["Game", "Result"], rows, { onPick }) : element("div"));
     if (!rows.length) return;
     byId("played").querySelectorAll("button").forEach((button, row) => (button.disabled = this.isOver && !this.games.has(listed[row].number)));
     markRow(byId("played").firstChild, listed.findIndex(({ number }) => number === this.shown));

@@ -4,6 +4,7 @@ const UNREACHABLE_SECONDS = 3;
 const IDLE_SECONDS = 15;
 const MAX_DOTS = 30;
 const CURVE_HEIGHT = 150;
+const LINE_COLOURS = { training: nthColour(0), validation: nthColour(1), won: theme("green"), drawn: theme("muted"), lost: theme("red") };
 const STATES = { training: "Training", finished: "Finished", stopped: "Stopped", failed: "Stopped by an error", reconnecting: "Reconnecting", unreachable: "Unreachable" };
 
 // A screen reader repeats a status that is set again, and a selection is lost.
@@ -20,9 +21,9 @@ const bestFormat = (best) => (best.is_rate ? percent : figure);
 const bestValue = (best) => bestFormat(best)(best.value);
 
 function bestDetail(best) {
-  const interval = best.interval ? ` (95%: ${best.interval.map((end) => bestFormat(best)(end)).join(" to ")})` : "";
+  const interval = best.interval ? `(95%: ${best.interval.map((end) => bestFormat(best)(end)).join(" to ")}) ` : "";
   const opponent = best.opponent ? ` against ${best.opponent}` : "";
-  return `${best.title}${interval} in ${whole(best.games)} games${opponent}, at ${compact(best.steps)} steps`;
+  return `${interval}in ${whole(best.games)} games${opponent}, at ${compact(best.steps)} steps`;
 }
 
 class RunView {
@@ -82,7 +83,7 @@ class RunView {
 
   showResult() {
     const best = this.leader?.best;
-    const model = best ? [["Best validation", `${bestValue(best)} ${bestDetail(best)}`], ["Best model", best.path]] : [];
+    const model = best ? [["Best validation", `${best.title} ${bestValue(best)} ${bestDetail(best)}`], ["Best model", best.path]] : [];
     setChild("result", factList([...model, ["Folder", this.news.folder]]));
   }
 
@@ -96,7 +97,7 @@ class RunView {
       ["Steps", whole(progress.steps), seeds > 1 ? "of all seeds" : ""],
       ["Time left", left, `${duration(progress.seconds)} trained`],
       ["Speed", progress.speed == null ? "\u2013" : compact(progress.speed), "steps a second"],
-      ["Best validation", best ? bestValue(best) : "\u2013", best ? `${seeds > 1 ? `${this.leader.name}: ` : ""}${bestDetail(best)}` : "none yet"],
+      best ? [`Best validation: ${best.title}`, bestValue(best), `${bestDetail(best)}${seeds > 1 ? ` of ${this.leader.name}` : ""}`] : ["Best validation", "\u2013", "none yet"],
     ];
   }
 
@@ -118,15 +119,16 @@ class RunView {
   drawChart(title) {
     const linesOf = (run) => run.charts.find((chart) => chart.title === title)?.lines ?? [];
     const plain = ({ steps, values }) => ({ points: steps.map((x, at) => [x, values[at]]), dots: steps.length <= MAX_DOTS });
-    const banded = (line) => ({ ...plain(line), name: line.label, band: line.low ? line.steps.map((x, at) => [x, line.low[at], line.high[at]]) : [] });
+    const banded = (line) => ({ ...plain(line), name: line.label, colour: LINE_COLOURS[line.label] ?? nthColour(0), band: line.low ? line.steps.map((x, at) => [x, line.low[at], line.high[at]]) : [] });
     const main = (lines) => lines.find(({ label }) => label === "validation") ?? lines[0];
     const [first, ...others] = this.runs;
     if (others.length) {
       const lines = this.runs.flatMap((run, at) => (linesOf(run).length ? [{ ...plain(main(linesOf(run))), name: run.name, colour: nthColour(at) }] : []));
       return this.charts.get(title).set(lines, { from: 0 });
     }
-    const scored = linesOf(first).flatMap(({ steps, values }) => steps.filter((x, at) => x === first.best?.steps && values[at] === first.best.value));
-    const marks = title === first.charts[0].title ? scored.slice(0, 1).map((x) => ({ x, y: first.best.value, label: "The best model", colour: theme("ink") })) : [];
+    const { best } = first;
+    const isRanking = best && title.toLowerCase().startsWith(best.title.toLowerCase());
+    const marks = isRanking ? [{ x: best.steps, y: best.value, label: "The best model", colour: theme("ink") }] : [];
     this.charts.get(title).set(linesOf(first).map(banded), { from: 0, marks });
   }
 }

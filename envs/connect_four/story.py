@@ -88,7 +88,8 @@ class DuelTeller(Teller):
         for seat, own in enumerate(self._discs):
             for cell in sorted(own):
                 picture.circle(*_middle(cell), radius, seat_colour(seat))
-        for seat, (column,) in actions.items():
+        for seat, action in actions.items():
+            column = int(action[0])
             landing = _middle((self._top(column), column))
             picture.circle(*landing, radius, faded(seat_colour(seat), 0.35), INK, 3)
         for line in self._made():

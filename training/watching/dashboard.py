@@ -30,7 +30,7 @@ KEPT_GAMES = 6
 #: A page that has not asked for this long has been closed.
 PAGE_SECONDS = 10
 #: Working out the curves may take this share of the time, and is repeated no sooner than this.
-CURVES_SHARE, CURVES_SECONDS = 0.002, 1.0
+CURVES_SHARE, CURVES_SECONDS = 0.001, 2.0
 
 
 @dataclass

@@ -1,6 +1,8 @@
 // Follows a run that is training, and shows its games one after another.
 // How long a game's last position stands before the next game starts.
 const LAST_POSITION_MS = 2500;
+// In steps a second. A time-lapse is not slowed below this.
+const SLOW_PACE = 5;
 
 function resultWords({ result, opponents }, isOver) {
   if (!result) return isOver ? "Cut off" : "Playing\u2026";
@@ -61,7 +63,7 @@ class GamesView {
     const step = isReturn ? addressStep() : 0;
     // A time-lapse is faster than life, but not by its whole stride.
     game.lifelike ??= game.header.pace;
-    game.header.pace = game.lifelike / Math.sqrt(this.entry(number).stride);
+    game.header.pace = Math.max(game.lifelike / Math.sqrt(this.entry(number).stride), Math.min(game.lifelike, SLOW_PACE));
     Object.assign(this, { shown: number, restingSince: null });
     document.body.classList.add("has-game");
     address.set({ game: number });

@@ -24,7 +24,7 @@ sys.path.append(str(DOCS.parent))
 from tests import browser as pages  # noqa: E402
 
 CAPTION_HEIGHT, GAP, PAGE_HEIGHT = 64, 6, 900
-LIVE_ENV, LIVE_STEPS = "tank/Duel-v0", 2_000_000
+LIVE_ENV, LIVE_STEPS = "tank/Duel-v0", 800_000
 
 
 class Scene(NamedTuple):
@@ -52,7 +52,7 @@ MELEE = {"players": 10, "width": 600, "height": 600}
 SCENES = (
     Scene("Slay the Spire", "slay/Combat-v2", FIGHT, "heuristic", None, 3, 1, " on ", 800),
     Scene("Orbit Wars", "orbit/FourPlayer-v1", {}, "heuristic", "greedy", 8, 58, "Send", 600),
-    Scene("Clash Royale", "royale/Battle-v1", {}, "random", "random", 2, 40, " at ", 348),
+    Scene("Clash Royale", "royale/Battle-v1", {}, "pretrained", "random", 2, 50, " at ", 680),
     Scene("Civ", "civ/FivePlayer-v0", {}, "heuristic", "heuristic", 5, 800, "attack", 600),
     Scene("Tank Royale", "tank/Melee-v0", MELEE, "pretrained", "spin", 4, 20, ", fire", 600),
 )
@@ -102,7 +102,7 @@ def replay_page(browser: Any) -> Image.Image:
 def live_page(browser: Any) -> Image.Image:
     """Of a real run that has just finished, with a game of its best model."""
     folder, steps = Path("runs/tank"), LIVE_STEPS
-    Learner(LIVE_ENV, save_dir=folder, threads=1, eval_every=steps // 10).learn(steps)
+    Learner(LIVE_ENV, save_dir=folder, threads=1, verbose=0).learn(steps)
     goal = Goal(steps, None, {"env": LIVE_ENV})
     with Dashboard(Subject(folder, [folder], f"{LIVE_ENV}, ppo", goal)) as dashboard:
         dashboard.show(LiveGame(replay := record_game(LIVE_ENV, folder / "best", "walls")))

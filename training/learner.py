@@ -52,6 +52,7 @@ from training.settings.spaces import check_trainable
 from training.shards.launch import Process, launched_early
 from training.shards.plan import has_users_code
 from training.stopping import Stop
+from training.watching.live import LivePage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -269,6 +270,7 @@ class Seeds(Learner):
     @property
     def settings(self) -> Settings:
         own = {"seeds": len(self.runs), "save_dir": str(self._folder)}
+        own["viser"] = self._given.get("viser", Settings.viser)
         return replace(self.runs[0].settings, **own, threads=self._given.get("threads"))  # type: ignore[arg-type]
 
     @property
@@ -313,7 +315,7 @@ class Seeds(Learner):
         may_leave &= isinstance(settings.architecture, str) and not settings.extensions
         self._sharing = share_cores(settings, len(self.runs), may_leave)
         for each in self.runs:
-            each._given |= {"threads": self._sharing.threads}
+            each._given |= {"threads": self._sharing.threads, "viser": False}  # They share a page.
             each._reopen()
 
     def _carry_on(self, console: Console, stop: Stop) -> None:
@@ -329,14 +331,17 @@ class Seeds(Learner):
         with naming_failures(self._folder):  # So that a later launch knows of them all.
             for each in left.values():
                 each._run.path.mkdir(parents=True, exist_ok=True)
-        errors = self._side_by_side(left, width) if width > 1 else self._in_turn(left)
-        self._given |= {"resume": True, "rollback": None}
-        for name, error in errors.items():
-            if not isinstance(error, SparringError):
-                raise error
-            console.warn(f"{name} has failed: {error}")
-        if errors:
-            raise SparringError(f"In {self._folder}, {', '.join(errors)} failed. {error}")
+        with LivePage(self.settings, console, lambda: self.finished) as page:
+            if left:
+                page.start_seeds([each._run.path for each in self.runs], self.steps)
+            errors = self._side_by_side(left, width) if width > 1 else self._in_turn(left)
+            self._given |= {"resume": True, "rollback": None}
+            for name, error in errors.items():
+                if not isinstance(error, SparringError):
+                    raise error
+                console.warn(f"{name} has failed: {error}")
+            if errors:
+                raise SparringError(f"In {self._folder}, {', '.join(errors)} failed. {error}")
         if self.finished:
             console.say(f"{self._folder} is finished. To add seeds, give a larger --seeds.")
             console.say(self._compared().summary())

@@ -67,11 +67,11 @@ class LivePage:
             self._launch(folder, [folder], progress.steps, os.getpid())
             self._send_policy(progress)
 
-    def start_seeds(self, folder: Path, runs: Sequence[Path]) -> None:
-        """For runs that other processes train. Their best models take turns to play."""
+    def start_seeds(self, runs: Sequence[Path], steps: int) -> None:
+        """For several runs, which have `steps` in all. Their best models take turns to play."""
         if self._settings.viser:
             with self._faults_as_warnings():
-                self._launch(folder, runs, 0, None)
+                self._launch(Path(str(self._settings.save_dir)), runs, steps, None)
 
     def offer(self, progress: Progress) -> None:
         """Between updates. It costs nothing unless a viewer is due a newer policy."""

@@ -86,7 +86,9 @@ def test_the_page_follows_a_run_through_a_dropped_connection_to_its_end(
         dashboard.show(LiveGame(edited(load_replay(FIXTURE), 0, players=[HOSTILE, "walls"])))
         browser.get(dashboard.server.address)
         shows("#figures", "Progress20%", "Steps2,000", "Time left80 s", "Speed100")
-        shows("#figures", "Best validation: win rate50%", "40.4% to 59.6%", "100 games against walls")
+        shows(
+            "#figures", "Best validation: win rate50%", "40.4% to 59.6%", "100 games against walls"
+        )
         shows("#curves", "Win rate", "training", "validation")
         shows("#env, #played", "tank/Duel-v0", HOSTILE)
         assert texts(browser, "#name, #subject, #state") == ["a&amp;b", HOSTILE, "Training"]

@@ -66,8 +66,8 @@ class Watcher(BaseCallback):
         with contextlib.suppress(OSError, HTTPException):  # The server may close at once.
             get(self.port, "/goodbye?page=a")
 
-    def watch(self, folder, env, steps=FOR_EVER):
-        self.run = learner(folder, env, viser=True, verbose=0, extensions=[self])
+    def watch(self, folder, env, steps=FOR_EVER, **more):
+        self.run = learner(folder, env, viser=True, verbose=0, extensions=[self], **more)
         try:
             return self.run.learn(steps)
         finally:
@@ -161,6 +161,22 @@ def test_a_resumed_run_whose_env_cannot_be_sent_has_its_curves_and_its_result(tm
     (run,) = news["runs"]
     assert run["charts"][0]["lines"][0]["steps"] == [UPDATE, 2 * UPDATE]
     assert (run["best"]["value"], run["best"]["title"]) == (pytest.approx(best["score"]), "return")
+
+
+def test_seeds_share_one_page_that_plays_their_best_models(tmp_path, capsys):
+    def wait_for_a_game(watcher):
+        watcher.follow()
+        while (tmp_path / "seed-0/best").exists() and not get(watcher.port, "/news")["games"]:
+            assert time.monotonic() < watcher.deadline
+            time.sleep(0.05)
+
+    watcher = Watcher(capsys, wait_for_a_game)
+    watcher.watch(tmp_path, Pointing, UPDATE, seeds=2, seed=0)
+    news = watcher.last
+    assert (watcher.said + capsys.readouterr().err).count("Watch the run at") == 1
+    assert news["ending"]["state"] == "finished" and news["folder"] == str(tmp_path)
+    assert [(run["name"], run["share"]) for run in news["runs"]] == [("seed-0", 1), ("seed-1", 1)]
+    assert news["games"][0]["policy"] == f"seed-0 at {UPDATE} steps"
 
 
 def test_the_cost_command_trains_with_a_viewer_and_reports_the_pages_share(capsys, monkeypatch):

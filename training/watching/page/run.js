@@ -20,9 +20,10 @@ function setChild(id, made) {
 const bestFormat = (best) => (best.is_rate ? percent : figure);
 const bestValue = (best) => bestFormat(best)(best.value);
 
-function bestDetail(best) {
+// A mix of opponents has too long a name for a tile.
+function bestDetail(best, isBrief) {
   const interval = best.interval ? `(95%: ${best.interval.map((end) => bestFormat(best)(end)).join(" to ")}) ` : "";
-  const opponent = best.opponent ? ` against ${best.opponent}` : "";
+  const opponent = best.opponent && !(isBrief && best.opponent.includes(",")) ? ` against ${best.opponent}` : "";
   return `${interval}in ${whole(best.games)} games${opponent}, at ${compact(best.steps)} steps`;
 }
 
@@ -97,7 +98,7 @@ class RunView {
       ["Steps", whole(progress.steps), seeds > 1 ? "of all seeds" : ""],
       ["Time left", left, `${duration(progress.seconds)} trained`],
       ["Speed", progress.speed == null ? "\u2013" : compact(progress.speed), "steps a second"],
-      best ? [`Best validation: ${best.title}`, bestValue(best), `${bestDetail(best)}${seeds > 1 ? ` of ${this.leader.name}` : ""}`] : ["Best validation", "\u2013", "none yet"],
+      best ? [`Best validation: ${best.title}`, bestValue(best), `${bestDetail(best, true)}${seeds > 1 ? ` of ${this.leader.name}` : ""}`] : ["Best validation", "\u2013", "none yet"],
     ];
   }
 

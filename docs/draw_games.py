@@ -113,10 +113,13 @@ def live_page(browser: Any) -> Image.Image:
 
 def main() -> None:
     games = joined([draw(scene) for scene in SCENES])
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        with pages.open_browser() as browser:
-            pages.resize(browser, ((games.width - GAP) // 2, PAGE_HEIGHT))
-            shots = {"A replay": replay_page(browser), "A run, live": live_page(browser)}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        pages.open_browser() as browser,
+    ):
+        pages.resize(browser, ((games.width - GAP) // 2, PAGE_HEIGHT))
+        shots = {"A replay": replay_page(browser), "A run, live": live_page(browser)}
     whole = joined([games, joined([captioned(shots[words], words) for words in shots])], down=True)
     colours = whole.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE, kmeans=2)
     colours.save(DOCS / "games.png", optimize=True)

@@ -14,7 +14,7 @@ from envs.story import Beat, Moment, Teller
 
 ROWS, COLUMNS, CELL, MARGIN = 6, 7, 80, 20
 #: By the step from one cell of a line to the next, in rows down and columns right.
-WAYS = {(0, 1): "along a row", (1, 0): "up a column", (1, 1): "diagonally", (1, -1): "diagonally"}
+WAYS = {(0, 1): "across", (1, 0): "upwards", (1, 1): "diagonally", (1, -1): "diagonally"}
 #: A row, from the top, and a column.
 Cell = tuple[int, int]
 CELLS = [*product(range(ROWS), range(COLUMNS))]
@@ -68,10 +68,10 @@ class DuelTeller(Teller):
         name, wins, other = seat_name(mover), self._wins, 1 - mover
         if before[mover]:
             yield Moment(f"{name} misses a win in {_columns(before[mover])}", mover)
+        elif wins[other] and len(before[other]) < 2:
+            yield Moment(f"{name} leaves a win open in {_columns(wins[other])}", mover)
         elif wins[mover]:
             yield Moment(f"{name} threatens {_columns(wins[mover])}", mover)
-        if wins[other] and len(before[other]) < 2:
-            yield Moment(f"{name} leaves a win open in {_columns(wins[other])}", mover)
 
     def _made(self) -> list[frozenset[Cell]]:
         return [line for line in self._lines if any(line <= own for own in self._discs)]

@@ -26,7 +26,7 @@ PAGE = Path(__file__).with_name("page")
 FILES = [PAGE / "run.html", *VIEWER, *(PAGE / name for name in ("live.css", "run.js", "live.js"))]
 #: Below the ports that systems hand out by themselves.
 PORTS = range(20_000, 30_000)
-KEPT_GAMES = 6
+KEPT_GAMES = 5
 #: A page that has not asked for this long has been closed.
 PAGE_SECONDS = 10
 #: Working out the curves may take this share of the time, and is repeated no sooner than this.

@@ -205,5 +205,5 @@ def test_connect_four_tells_of_threats_a_missed_win_and_the_line():
         "Seat 1 leaves a win open in column 4",
         "Seat 0 misses a win in column 4",
     ]
-    assert told.teller.reason() == "Disc 9 made a line of 4 along a row, in columns 1, 2, 3 and 4."
+    assert told.teller.reason() == "Disc 9 made a line of 4 across, in columns 1, 2, 3 and 4."
     assert told.beats[0].charts["Lines still open"] == [69, 69]

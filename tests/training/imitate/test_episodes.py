@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from envs.errors import SparringError
-from envs.orbit.deployed.observations import GARRISON, OWNER
+from envs.orbit.deployed.observations import GARRISON, OWNER, SHIPS
 from envs.registry import make_batch
 from evaluation import play as play_command
 from evaluation.replays.episodes import load_replay_or_episode
@@ -48,6 +48,10 @@ def test_an_episode_is_watched_with_its_players_and_its_own_moves(tmp_path, epis
     replay = load_replay_or_episode(path := saved(tmp_path / "episode-1.json", episode))
     assert (replay.header.players, len(replay), replay.ending.outcomes) == (NAMES, STEPS, [1, -1])
     assert replay[7].moves[1].raw == episode["steps"][8][1]["action"] != []
+    last = episode["steps"][-1][0]["observation"]
+    ships = sum(row[GARRISON] for row in last["planets"] if row[OWNER] == 0)
+    ships += sum(row[SHIPS] for row in last["fleets"] if row[OWNER] == 0)
+    assert f"the most ships win: {ships} for Seat 0" in replay.ending.reason
     assert play_back(replay)
     play_command.main(["--watch", str(path)])
     assert json.loads(capsys.readouterr().out)["output"] == str(path.with_suffix(".html"))

@@ -287,7 +287,9 @@ class EnvRecording(Recording, Observer):
                 for player, side in zip(header.players, header.sides, strict=True)
             ]
             ending = ending_of(batch, self.arena.returns[0], names)
-            for seat, forfeit in self.arena.forfeits(0).items():
+            if (forfeits := self.arena.forfeits(0)) and max(ending.outcomes) > 0:
+                ending.reason = fit_name(f"So {ending.summary}")
+            for seat, forfeit in forfeits.items():
                 ending.summary = fit_name(f"{header.players[seat]} forfeited: {forfeit.reason}.")
                 ending.forfeited = True
             if not (ending.forfeited or ending.state == "stopped" or batch.buffers.failed[0]):

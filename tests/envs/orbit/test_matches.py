@@ -280,6 +280,7 @@ def test_an_agent_file_fills_a_seat_of_a_battle_and_its_fault_is_named(tmp_path)
     battle = play_battle(DUEL, path, "noop", record=True)
     assert (battle.winner, battle.steps) == ("red", 4)
     assert "main.py forfeited: on turn 3, raised ZeroDivisionError" in battle.replay.ending.summary
+    assert battle.replay.ending.reason.endswith(") won.")
     assert play_back(battle.replay)
 
 

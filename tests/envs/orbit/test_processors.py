@@ -9,6 +9,7 @@ from gymnasium.utils.env_checker import check_env
 import envs.orbit
 from envs.errors import SparringError
 from envs.sources import open_batch
+from evaluation import record_game
 from evaluation.arena import play
 
 DUEL = "orbit/Duel-v0"
@@ -33,6 +34,12 @@ def test_the_manuals_processors_make_a_valid_env(example):
     env.reset(seed=0)
     assert env.action_masks().shape == (example["action_processor"].space.n,)
     assert envs.orbit.parallel_env(4, **example).action_space("player_3") == env.action_space
+
+
+def test_a_game_with_processors_is_recorded_with_its_story(example):
+    options = example | {"max_turns": 12}
+    replay = record_game(DUEL, lambda _, mask: int(mask[1]), "random", options=options)
+    assert replay.ending.reason.startswith("Time ran out after turn 12")
 
 
 def test_processed_actions_launch_fleets(example):

@@ -259,7 +259,7 @@ def _play_text_game(game: TextGame, env: str, flags: Flags, files: Sequence[Path
         return None
     if game.preface:
         print(game.preface)
-    pages = {**game.pages, "hint": partial(_hint, game)}
+    pages: terminal.Pages = {**game.pages, "hint": partial(_hint, game)}
     ask = partial(terminal.ask, pages)
     recording = TextRecording(game, env, flags.env_arg, ask, every_step=bool(files))
     terminal.play(recording, files, game.title, pages, game.ending)

@@ -108,7 +108,8 @@ def map_text(run: slay.Run) -> str:
     return "\n".join(line.rstrip() for line in [*lines, f"{legend}, * burning"])
 
 
-def screen_text(run: slay.Run) -> str:
+def screen_text(run: slay.Run, frozen_eye: bool = True) -> str:
+    """Pass `frozen_eye=False` for a run whose draw pile has been shuffled anew."""
     state, offer = run.state(), run.offer()
     place = f"Act {state['act']}, floor {state['floor']}"
     if run.screen == "combat":
@@ -116,7 +117,7 @@ def screen_text(run: slay.Run) -> str:
         fight = run.fight_state()
         relics = dict(state["relics"])
         text = fight_text(fight, intents="Runic Dome" not in relics)
-        if "Frozen Eye" in relics:
+        if frozen_eye and "Frozen Eye" in relics:
             text += f"\nNext to be drawn: {listed(map(card_name, fight['draw'][::-1]))}"
         return f"== {place}: {name_of('encounters', run.encounter)}\n{text}"
     hero = f"{state['hp']}/{state['max_hp']} HP, {state['gold']} gold"

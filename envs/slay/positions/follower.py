@@ -39,7 +39,7 @@ class Follower:
         if not isinstance(state, Mapping) or state.get("screen_type") in ENDINGS:
             return None
         try:
-            found = self._native.read(json.dumps(record))
+            found: Any = self._native.read(json.dumps(record))
         except SparringError as error:
             raise refusal(error, "Cannot read this state of the game") from None
         except (TypeError, ValueError, RecursionError):

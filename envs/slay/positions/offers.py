@@ -12,6 +12,7 @@ from envs.names import NameIndex
 from envs.slay.content import LAST_ACT, table
 from envs.slay.fights import FLOORS_PER_ACT
 from envs.slay.lookup import (
+    MAX_CARDS,
     Row,
     copies,
     entries,
@@ -116,8 +117,12 @@ class Offer:
 
 
 def card_reward(given: object, character: str, after_boss: bool, notes: Notes) -> Offer:
-    if not (cards := read_cards("cards", given, MAX_CARDS_OFFERED, character, notes)):
-        raise SparringError("cards is empty. List the cards that the reward offers.")
+    cards = read_cards("cards", given, MAX_CARDS, character, notes)
+    if not 0 < len(cards) <= MAX_CARDS_OFFERED:
+        raise SparringError(
+            f"cards has {len(cards)}, and a reward offers 1 to {MAX_CARDS_OFFERED}. The hero's own "
+            "cards go in deck."
+        )
     room = "MonsterRoomBoss" if after_boss else "M"
     return Offer("CARD_REWARD", room, {"cards": [*map(listed_card, cards)]})
 
@@ -170,7 +175,7 @@ def shop(given: object, character: str, held: list[str], notes: Notes) -> Offer:
             if kind == "relics":
                 _check_new(row, character, held, notes)
             if price is None:
-                price = PRICES[kind].get(row.get("rarity", row.get("tier")), PRICES[kind]["Rare"])
+                price = PRICES[kind].get(row.get("rarity") or row["tier"], PRICES[kind]["Rare"])
                 notes.assume(f"{row['name']}'s price", price)
             ware = listed_card(read_card(name, character)) if kind == "cards" else {"id": row["id"]}
             state[kind].append(ware | {"price": number(f"{name}'s price", price, 0, MAX_GOLD)})

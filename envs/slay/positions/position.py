@@ -63,6 +63,8 @@ class Position:
             raise SparringError(f"The {over} is over, and so nothing is left to decide in it.")
         run = run.copy()
         run.resample(0)
+        if fighting and "Frozen Eye" in dict(run.state()["relics"]):
+            defaults = [*defaults, "the draw pile's order: unknown, in spite of Frozen Eye"]
         if actions is None:
             actions = () if kind == "deck" else slay.macro.menu(run)
         return cls(
@@ -160,7 +162,7 @@ class Position:
             place = f"Act {self.act}, floor {self.floor}"
             lines.append(f"== {place}. {hero}. Potions: {potions_text(state['potions'])}")
         else:
-            lines.append(screen_text(run))
+            lines.append(screen_text(run, frozen_eye=False))
         return "\n".join([*lines, hero_text(run)])
 
     def caveats(self) -> str:
@@ -184,7 +186,13 @@ class Position:
     def _key(self) -> tuple[Any, ...]:
         """Of the run as it was drawn anew, so that a secret that is left in it tells two apart."""
         run = self._run
-        parts = [run.state(), run.offer(), run.event_options(), run.act_plan(), run.relic_pools()]
+        parts: list[Any] = [
+            run.state(),
+            run.offer(),
+            run.event_options(),
+            run.act_plan(),
+            run.relic_pools(),
+        ]
         parts += [run.position, run.bottled, run.fight_state() if self.kind == "fight" else None]
         seen = slay_live.observation(run)
         asked = self.kind, self.encounter, self.actions, self.final_act

@@ -175,6 +175,7 @@ def test_an_event_asks_for_what_is_written():
         ({"character": "silent", "relics": ["Cracked Core"]}, "Only the Defect"),
         ({"deck": ["Wound+"]}, "upgrades in 'Wound\\+'"),
         ({"campfire": True, "cards": ["Anger"]}, "cards and campfire"),
+        ({"cards": ["Strike x5"]}, "own cards go in deck"),
         ({"hand": ["Strike"]}, "hand goes with monsters"),
         ({"monsters": ["nob"]}, "no hand"),
         ({"boss_relics": ["Vajra"]}, "no boss relic"),
@@ -221,6 +222,8 @@ def test_runs_that_differ_only_in_secrets_are_one_position():
         make_position(**FIGHT, draw=pile, deck="Bash") for pile in ("Bash, Anger", "Anger, Bash")
     ]
     assert piles[0] == piles[1]
+    with_eye = make_position(**FIGHT, relics=["Frozen Eye"])
+    assert "Next to be drawn" not in with_eye.text() and "Frozen Eye" in with_eye.caveats()
 
 
 @pytest.mark.parametrize(("floor", "ascension"), [(0, 0), (30, 5), (45, 20), (53, 20)])

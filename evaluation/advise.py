@@ -78,6 +78,10 @@ def advise(
         if is_agent(compare):
             return _advisor().compare(position, compare, budget, seed, progress)
         rival, names = read_position(compare, **changes), _names(source, compare)
+        if rival.kind == "deck" and rival.encounter not in (None, position.encounter):
+            raise SparringError(
+                "The two decks name different encounters. Give both the same fight."
+            )
         return _advisor().compare(position, rival, budget, seed, progress, names)
 
 
@@ -97,6 +101,8 @@ def _names(*sources: Any) -> tuple[str, str]:
 @contextmanager
 def _progress(label: str, wanted: bool) -> Iterator[Progress]:
     shown = 0
+    if wanted:  # The bar waits a second, and a log's lines longer.
+        print(f"{label}...", file=sys.stderr, flush=True)
     with progress_bar(100, wanted, label=label, unit="percent") as advance:
 
         def report(share: float) -> None:

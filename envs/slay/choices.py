@@ -28,7 +28,7 @@ LEAST_CHANCE = 1e-4
 Z95 = 1.96
 #: Standard errors in log-odds, beyond luck: of a position's chance, and of how one choice stands to
 #: the others if it was tried, or else left to the policy. docs/benchmarks.md has their measurement.
-CHANCE_ERROR, CHOICE_ERROR, UNTRIED_ERROR = 0.35, 0.12, 0.18
+CHANCE_ERROR, CHOICE_ERROR, UNTRIED_ERROR = 0.5, 0.14, 0.2
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 #: The ends of a 95% interval.
 Interval = tuple[float, float]
 DECIMALS, MAX_HINTS = 4, 3
+#: A deck that wins less often is shown by the damage that it deals, in place of the HP it loses.
+RARE_WINS = 0.2
 #: The fields of a `Fight` that are too long for the JSON.
-EACH_FIGHT = ("hp_losses", "wins", "hp_after")
+EACH_FIGHT = ("hp_losses", "damages", "wins", "hp_after")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,8 @@ class Difference:
     ci95: Interval
     hp_loss: float
     hp_loss_ci95: Interval
+    damage: float = 0.0
+    damage_ci95: Interval = (0.0, 0.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +44,11 @@ class Fight:
     #: Net of healing in the fight, and before relics such as Burning Blood.
     hp_loss: float
     hp_loss_ci95: Interval
-    #: These three are of each fight, in the order of their seeds.
+    #: The share of the monsters' HP that it takes, which tells decks apart that never win.
+    damage: float = 1.0
+    #: These four are of each fight, in the order of their seeds.
     hp_losses: tuple[int, ...] = field(default=(), repr=False)
+    damages: tuple[float, ...] = field(default=(), repr=False)
     wins: tuple[bool, ...] = field(default=(), repr=False)
     #: Once relics have healed. 0 is death.
     hp_after: tuple[int, ...] = field(default=(), repr=False)
@@ -128,12 +135,14 @@ class Advice:
             yield Note(f"Assumed: {'; '.join(self.position.defaults)}.")
 
     def _coming_fights(self) -> Table:
-        rows = [("As it is", *(f"{f.win_rate:.0%}, {f.hp_loss:.1f} HP" for f in self.fights))]
+        rows = [("As it is", *map(_fight_text, self.fights))]
         for option in self.choices:
             if changes := [fight.change for fight in option.fights if fight.change]:
-                rows.append((option.choice.partition(", then")[0], *map(_change_text, changes)))
-        title = "The fights to come: how often the deck wins, and the HP that it loses"
-        marks = ". A * marks a clear change" * (len(rows) > 1)
+                rows.append(
+                    (option.choice.partition(", then")[0], *map(_change_text, self.fights, changes))
+                )
+        title = "The fights to come: wins, and HP lost or the share of their HP dealt"
+        marks = " (* a clear change)" * (len(rows) > 1)
         return Table(title + marks, ("Deck", *(each.encounter for each in self.fights)), rows)
 
     def __str__(self) -> str:
@@ -171,9 +180,20 @@ def _behind(option: Option) -> str:
     return _figure(option.behind, option.behind_ci95, 100) + ", too close to tell" * option.tied
 
 
-def _change_text(change: Difference) -> str:
-    wins, hp = ("*" * (not low <= 0 <= high) for low, high in (change.ci95, change.hp_loss_ci95))
-    return f"{round(100 * change.win_rate):+}%{wins}, {change.hp_loss:+.1f} HP{hp}"
+def _fight_text(fight: Fight) -> str:
+    if fight.win_rate < RARE_WINS:
+        return f"{fight.win_rate:.0%}, {fight.damage:.0%} dealt"
+    return f"{fight.win_rate:.0%}, {fight.hp_loss:.1f} HP"
+
+
+def _change_text(fight: Fight, change: Difference) -> str:
+    def marked(text: str, ends: Interval) -> str:
+        return text + "*" * (not ends[0] <= 0 <= ends[1])
+
+    wins = marked(f"{round(100 * change.win_rate):+}%", change.ci95)
+    if fight.win_rate < RARE_WINS:
+        return marked(f"{wins}, {round(100 * change.damage):+}% dealt", change.damage_ci95)
+    return marked(f"{wins}, {change.hp_loss:+.1f} HP", change.hp_loss_ci95)
 
 
 BEHIND = "Points behind"

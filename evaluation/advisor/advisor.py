@@ -72,7 +72,7 @@ class Advisor:
             (name, self._fight(hero, position.encounter, count, agent, seed, meter))
             for name, hero, agent in sides
         ]
-        return fight_advice(position, played, SEARCH)
+        return fight_advice(position, played)
 
     def fight(
         self,

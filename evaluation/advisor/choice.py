@@ -1,24 +1,20 @@
-"""The choices between fights.
-
-Two opinions are joined. The agent's look-ahead judges the hero who leaves the room. And each choice
-is played on through the act's boss, in the same worlds, where the critic judges who is left.
-"""
+"""The choices between fights."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from _sparring_native import slay, slay_search
 
-from envs.slay.choices import CHANCE_ERROR, chance_interval, chance_of, log_odds_of
+from envs.slay.choices import chance_interval, chance_of
 from envs.slay.content import name_of
 from envs.slay.positions import Position
 from evaluation.advisor import wording
 from evaluation.advisor.advice import Advice, Fight, Option
 from evaluation.advisor.fights import coming_fights, previews
+from evaluation.advisor.futures import ROWS_PER_ACT, Estimates, Futures
 from evaluation.advisor.networks import Meter, Networks, Progress
 from evaluation.advisor.plans import Plan, free_rewards, list_plans
 from evaluation.intervals import Z95
@@ -27,17 +23,6 @@ from evaluation.intervals import Z95
 WORK, PREVIEW_WORK = 560_000, 130_000
 #: The share of that for a position with nothing to compare.
 LONE_SHARE = 0.25
-#: Each round has an equal share of the work, and passes on the better half, or at least so many.
-ROUNDS, FINALISTS = 3, 4
-RUNS_AT_ONCE, FEWEST_WORLDS, MOST_WORLDS = 160, 6, 4000
-WORK_PER_FLOOR, ROWS_PER_ACT = 45, 16
-#: In log-odds: how far the futures mislead about a choice, since weaker agents play them and the
-#: critic ends them.
-FUTURES_ERROR = 0.06
-#: The look-ahead's errors have heavy tails: this share of a clear gap to the futures is one.
-SURPRISE = 0.5
-#: Of the futures, against the critic, in the best choice's own chance.
-FUTURES_WEIGHT = 0.6
 SCREENS = {
     "map": "the path",
     "rewards": "the rewards",
@@ -47,15 +32,6 @@ SCREENS = {
     "chest": "the chest",
     "boss_relic": "the boss's relics",
 }
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """In log-odds of winning: each plan's, its standard error beside the others, and the shared."""
-
-    odds: np.ndarray
-    errors: np.ndarray
-    shared_error: float
 
 
 def advise_choice(
@@ -111,6 +87,8 @@ def advise_choice(
             f"{'The best choices were' if others else 'The run was'} played on through Act {act}'s "
             f"boss in {'the same ' * bool(others)}{worlds:,} imagined futures."
         )
+        if futures.handicap and others:
+            notes[-1] += " They were made harder, since the run is all but won."
     if shows_fights:
         notes.append(
             f"The pretrained policy played each coming fight {fights[0][0].fights:,} times with "
@@ -157,92 +135,3 @@ def _option(plan: Plan, estimates: Estimates, at: int, best: int) -> Option:
         behind_ci95=(best_chance - high, best_chance - low),
         tied=odds[best] - odds[at] <= Z95 * error,
     )
-
-
-class Futures:
-    """The plans of one position, played on through `act`."""
-
-    def __init__(
-        self,
-        run: slay.Run,
-        plans: Sequence[Plan],
-        networks: Networks,
-        act: int,
-        seed: int,
-    ) -> None:
-        self._run, self._networks, self._act, self._seed = run, networks, act, seed
-        self._actions = [plan.actions for plan in plans]
-        self._leads = np.array([plan.lead for plan in plans])
-        self._errors = np.array([plan.error for plan in plans])
-        self._own_odds = float(log_odds_of(networks.win_chances([run])[0]))
-        rows_left = ROWS_PER_ACT - (run.position[1] + 1) * (act == run.act)
-        self._usual_work = WORK_PER_FLOOR * (max(rows_left, 0) + 1)
-        #: [plan, world], and NaN for the worlds that a plan was left out of.
-        self.chances = np.zeros((len(plans), 0))
-
-    def race(self, work: float, meter: Meter) -> Estimates:
-        racing = [*range(len(self._actions))]
-        if work < FEWEST_WORLDS * len(racing) * self._usual_work:
-            meter.add(work)
-            return self.estimates()
-        spent, cost = 0.0, float(self._usual_work)
-        for done in range(1, ROUNDS + 1):
-            while count := self._worlds_for((work * done / ROUNDS - spent) / cost, len(racing)):
-                first = self.chances.shape[1]
-                plans, numbers = [self._actions[at] for at in racing], range(first, first + count)
-                chances, took = self._networks.play_on(
-                    self._run, plans, numbers, self._seed, self._act
-                )
-                more = np.full((len(self._actions), count), np.nan)
-                more[racing] = chances.T
-                self.chances = np.concatenate([self.chances, more], 1)
-                spent, cost = spent + took, max(took / chances.size, 1)
-                meter.add(took)
-            odds = self.estimates().odds
-            racing = sorted(racing, key=lambda at: -odds[at])[: max(len(racing) // 2, FINALISTS)]
-        meter.add(max(work - spent, 0))
-        return self.estimates()
-
-    def _worlds_for(self, runs: float, plans: int) -> int:
-        played = self.chances.shape[1]
-        count = min(int(min(runs, RUNS_AT_ONCE) / plans), MOST_WORLDS - played)
-        return max(count, FEWEST_WORLDS - played, 0)
-
-    def estimates(self) -> Estimates:
-        leads = self._leads - self._leads.max()
-        if not self.chances.size:
-            return Estimates(self._own_odds + leads, self._errors, CHANCE_ERROR)
-        odds, noise, level_noise = self.played_odds()
-        doubt = noise**2 + FUTURES_ERROR**2
-        surprises = odds - leads
-        surprises -= np.average(surprises, weights=1 / (self._errors**2 + doubt + 1e-9))
-        prior = self._errors**2 + SURPRISE**2 * np.maximum(surprises**2 - Z95**2 * doubt, 0)
-        trust = prior / (prior + doubt)
-        joined = leads + trust * surprises
-        best = int(joined.argmax())
-        played = float(np.average(odds - joined, weights=1 / doubt)) + joined[best]
-        weight = FUTURES_WEIGHT * CHANCE_ERROR**2 / (CHANCE_ERROR**2 + level_noise**2 / 2)
-        gap = played - self._own_odds
-        shared = math.hypot(CHANCE_ERROR, weight * level_noise, gap * (1 - weight) / 2)
-        level = self._own_odds + weight * gap
-        return Estimates(joined - joined[best] + level, np.sqrt(trust * doubt), shared)
-
-    def played_odds(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """The futures' log-odds by plan, each one's noise beside the others, and the shared."""
-        played = ~np.isnan(self.chances)
-        counts, finalists = played.sum(1), played.all(1)
-        # What a world gives to every choice does not come between them.
-        luck = self.chances[finalists].mean(0)
-        leads = self.chances - luck
-        # Half a win and half a loss more keep a chance from 0 and 1, and its noise from 0.
-        usual = (luck.sum() + 0.5) / (len(luck) + 1)
-        never_won = np.nansum(self.chances, 1) == 0
-        least = 0.5 / (len(luck) + 1)
-        chances = np.where(never_won, 0, usual + np.nanmean(leads, 1)).clip(least, 1 - least)
-        peers = int(finalists.sum())
-        bias = np.where(finalists, peers / max(peers - 1, 1), peers / (peers + 1))
-        spread = bias * np.nanvar(leads, 1) + 2 * usual * (1 - usual) / counts
-        middle = (chances + usual) / 2
-        noise = np.sqrt(spread / counts) / (middle * (1 - middle))
-        level_noise = math.sqrt((luck.var() + least) / len(luck)) / (usual * (1 - usual))
-        return log_odds_of(chances), noise, level_noise

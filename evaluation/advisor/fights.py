@@ -18,7 +18,7 @@ from envs.slay.positions import Position
 from evaluation.advisor import wording
 from evaluation.advisor.advice import Advice, Difference, Fight, Interval, Option
 from evaluation.advisor.networks import Meter, Networks
-from evaluation.intervals import mean_interval, paired_rate_interval, wilson_interval
+from evaluation.intervals import interval_text, mean_interval, paired_rate_interval, wilson_interval
 
 #: At a budget of 1, and at most.
 FIGHTS, MAX_FIGHTS = 200, 1_000_000
@@ -61,12 +61,11 @@ def play_fights(
     at_once = SEARCHED_AT_ONCE * slay_search.default_budget // agent if agent > 0 else QUICK_AT_ONCE
     at_once, parts = min(max(at_once, 1), QUICK_AT_ONCE), []
     for first in range(0, count, at_once):
-        ends, _ = networks.simulator.fight(
-            run, anew, first, min(at_once, count - first), seed, agent
-        )
-        parts.append(np.frombuffer(ends, np.int32).reshape(-1, 2))
-        meter.add(len(parts[-1]))
-    at_end, after = np.concatenate(parts).T
+        some = min(at_once, count - first)
+        parts.append(networks.simulator.fight(run, anew, first, some, seed, agent))
+        meter.add(some)
+    *hp, damages = np.frombuffer(b"".join(parts), np.float32).reshape(count, 3).T
+    at_end, after = np.array(hp, int)
     losses = (run.state() if anew else run.fight_state())["hp"] - at_end
     wins = int(np.count_nonzero(at_end))
     low, high = wilson_interval(wins, count)
@@ -77,6 +76,8 @@ def play_fights(
         ci95=(low, high),
         hp_loss=float(losses.mean()),
         hp_loss_ci95=_mean_interval(losses),
+        damage=float(damages.mean()),
+        damages=tuple(damages.tolist()),
         hp_losses=tuple(losses.tolist()),
         wins=tuple((at_end > 0).tolist()),
         hp_after=tuple(after.tolist()),
@@ -92,28 +93,31 @@ def against(fight: Fight, other: Fight) -> Fight:
     """With its `change` from the other, which was played on the same seeds."""
     wins = np.array(fight.wins, float) - other.wins
     losses = np.array(fight.hp_losses) - other.hp_losses
+    damages = np.array(fight.damages) - other.damages
     low, high = paired_rate_interval(wins)
     change = Difference(
         win_rate=float(wins.mean()),
         ci95=(low, high),
         hp_loss=float(losses.mean()),
         hp_loss_ci95=_mean_interval(losses),
+        damage=float(damages.mean()),
+        damage_ci95=_mean_interval(damages),
     )
     return replace(fight, change=change)
 
 
-def fight_advice(position: Position, sides: Sequence[tuple[str, Fight]], agent: str) -> Advice:
+def fight_advice(position: Position, sides: Sequence[tuple[str, Fight]]) -> Advice:
     """Each side is a name and its fights. The first is the position's own."""
-    ranked = sorted(sides, key=lambda side: (-side[1].win_rate, side[1].hp_loss))
+    ranked = sorted(sides, key=lambda side: (-side[1].win_rate, side[1].hp_loss, -side[1].damage))
     (best_name, best), own = ranked[0], sides[0][1]
     choices = [
         _side(best_name, best),
         *(_side(name, against(each, best)) for name, each in ranked[1:]),
     ]
     verdict = (
-        f"{best_name} wins {best.win_rate:.0%} of {best.fights:,} fights ({best.ci95[0]:.0%} to "
-        f"{best.ci95[1]:.0%}), and loses {best.hp_loss:.1f} HP ({best.hp_loss_ci95[0]:.1f} to "
-        f"{best.hp_loss_ci95[1]:.1f})."
+        f"{_subject(best_name)} wins {best.win_rate:.0%} of {best.fights:,} fights "
+        f"({interval_text([*best.ci95], '.0%')}), and loses {best.hp_loss:.1f} HP "
+        f"({interval_text([*best.hp_loss_ci95], '.1f')})."
     )
     for option in choices[1:]:
         assert option.fights[0].change
@@ -121,16 +125,23 @@ def fight_advice(position: Position, sides: Sequence[tuple[str, Fight]], agent: 
     return Advice(
         kind="fight",
         title=f"{wording.place(position)}: this deck against {own.encounter}",
-        verdict=wording.capitalized(verdict),
+        verdict=verdict,
         choices=tuple(choices),
         fights=(own,),
         notes=(
-            f"The {agent} agent fights, from the position's HP and with its potions. HP lost is "
+            "The search is Sparring's strongest agent. It starts with the position's HP and "
+            "potions, which it drinks only where they seem worth it to the run. HP lost is "
             "before relics such as Burning Blood heal, and a death loses all. Brackets hold 95% "
             "intervals.",
         ),
         position=position,
     )
+
+
+def _subject(name: str) -> str:
+    if is_agent(name):
+        return f"The {name} agent"
+    return wording.capitalized(name) if name.endswith(" deck") else f"The deck of {name}"
 
 
 def _side(name: str, fight: Fight) -> Option:
@@ -164,7 +175,9 @@ def _comparison(name: str, change: Difference) -> str:
     tests = (("wins", wins, change.ci95), ("HP lost", hp, change.hp_loss_ci95))
     real = [words for _, words, interval in tests if not _holds_zero(interval)]
     alike = [measure for measure, _, interval in tests if _holds_zero(interval)]
-    sentences = [f"In the same fights, {name} {wording.and_list(real)}."] * bool(real)
+    sentences = [
+        f"In the same fights, {wording.lowered(_subject(name))} {wording.and_list(real)}."
+    ] * bool(real)
     sentences += [f"The two cannot be told apart in {' or '.join(alike)}."] * bool(alike)
     return " ".join(sentences)
 

@@ -12,13 +12,19 @@ from envs.agents.exported import ExportedPolicy
 from envs.agents.loading import find_pretrained
 from envs.slay.batch import COMBAT_ID
 from envs.slay.choices import LookAhead, win_chances
+from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.leaves import Leaves
 
 #: Is told the share of the work that is done. What it raises ends the work.
 Progress = Callable[[float], None]
 #: In imagined futures the policy fights with this many times the HP, and then wins about as often
-#: as the search, which would take fifty times as long.
-TOUGHNESS = 1.5
+#: as the search, which would take far longer. By character, at Ascensions 0 and 20.
+TOUGHNESS = {
+    "ironclad": (1.5, 1.6),
+    "silent": (1.5, 1.8),
+    "defect": (1.5, 1.7),
+    "watcher": (1.7, 2),
+}
 WORK_OF_CHANCE = 12
 
 
@@ -40,7 +46,7 @@ class Networks:
             [run.outcome == "win" and run.act == run.final_act for run in runs], float
         )
         if going := [at for at, run in enumerate(runs) if not run.outcome]:
-            seen = b"".join(slay.macro.observation(runs[at]) for at in going)
+            seen = b"".join(slay.macro.observation(_past_door(runs[at])) for at in going)
             chances[going] = self._chances_in(seen, len(going))
         return chances
 
@@ -51,8 +57,10 @@ class Networks:
         numbers: range,
         seed: int,
         last_act: int,
+        toughness: float | None = None,
     ) -> tuple[np.ndarray, int]:
         """The chances [world, plan] of winning once `last_act` is over, and the work it took."""
+        lowest, highest = TOUGHNESS[self.character]
         ends, seen, work = self.simulator.play_on(
             run,
             plans,
@@ -60,7 +68,7 @@ class Networks:
             len(numbers),
             seed,
             last_act,
-            TOUGHNESS,
+            toughness or lowest + (highest - lowest) * (run.ascension / HIGHEST_ASCENSION) ** 2,
             self.look_ahead.leaves,
         )
         outcomes = np.frombuffer(ends, np.int8)
@@ -71,6 +79,14 @@ class Networks:
 
     def _chances_in(self, seen: bytes, count: int) -> np.ndarray:
         return win_chances(self.look_ahead.bot, np.frombuffer(seen, np.int16).reshape(count, -1))
+
+
+def _past_door(run: slay.Run) -> slay.Run:
+    """The critic has never seen the first step of Act 4, which is forced, and misjudges it."""
+    if run.act == LAST_ACT and run.screen == "map" and run.position[1] < 0:
+        run = run.copy()
+        run.apply(run.legal()[0])
+    return run
 
 
 class Meter:

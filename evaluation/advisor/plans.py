@@ -11,7 +11,7 @@ from envs.slay.choices import LookAhead
 from envs.slay.content import name_of
 from envs.slay.positions import Position
 from envs.slay.screens import action_text, deed_text
-from evaluation.advisor.wording import and_list, lowered
+from evaluation.advisor.wording import and_list, capitalized, lowered, path_words
 
 #: By action: its words once the card is known, and how many cards get a choice of their own.
 PICKS = {"smith": ("Upgrade {}", 4), "toke": ("Remove {}", 2), "buy_remove": ("Remove {}", 2)}
@@ -85,7 +85,10 @@ def list_plans(position: Position, run: slay.Run, look_ahead: LookAhead, budget:
 def _words(position: Position, run: slay.Run, action: str) -> str:
     if action == "leave" and (run.screen == "boss_relic" or _offers_cards(run)):
         return "Skip"
-    return position.label(action) if run.screen == "map" else deed_text(run, action)
+    if not action.startswith("map"):
+        return capitalized(deed_text(run, action).removeprefix("Accept: " * (run.floor == 0)))
+    own = position.label(action)
+    return own if own != action_text(run, action) else path_words(run, action)
 
 
 def _best(run: slay.Run, look_ahead: LookAhead) -> str:

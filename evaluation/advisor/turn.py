@@ -65,6 +65,8 @@ def advise_turn(
     options = _rate(trials, race.turn.ends_run, _chance_after(run, trials, networks, seed))
     ranked = sorted(options, key=lambda at: options[at].rank, reverse=True)
     shown = [lines.index(line) for line in race.different([lines[at] for at in ranked])]
+    if options[shown[0]].option.lethal:
+        shown = shown[:FEWEST_SHOWN]
     choices: list[Option] = []
     for at in shown:
         option = race.describe(lines[at], options[at].against(options[shown[0]]))

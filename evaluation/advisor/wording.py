@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from _sparring_native import slay
+
 from envs.slay.content import LAST_ACT, card_name, name_of
 from envs.slay.positions import Position
+from envs.slay.screens import ROOMS
 
 #: By selection: what is done to the cards that are picked. Any other takes them into the hand.
 PICKS = {
@@ -36,7 +39,8 @@ SEQUELS = {
     "offers": "then see what is offered",
     "gambles": "then see what happens",
 }
-MAX_NAMED = 3
+SIDES = {1: ["Ahead"], 2: ["Left", "Right"], 3: ["Left", "Middle", "Right"]}
+MAX_NAMED, ROWS_NAMED = 3, 3
 
 
 class Step(NamedTuple):
@@ -80,6 +84,21 @@ def step_words(step: Step, targets: dict[int, str]) -> str:
         case "end":
             return "end the turn"
     return PICKS.get(step.task, "take {}").format(and_list(map(card_name, step.ids)) or "nothing")
+
+
+def path_words(run: slay.Run, action: str) -> str:
+    """The game shows no columns, so a room is told by its place and by what lies beyond it."""
+    ways = [each for each in run.legal() if each.startswith("map")]
+    plan, columns = run.act_plan(), {int(action.split()[1])}
+    burning = [*(plan["burning_elite"] or {}).values()][:2]
+    rows = []
+    for y in range(run.position[1] + 1, run.position[1] + 1 + ROWS_NAMED):
+        rooms = [room for room in plan["map"] if room[1] == y and room[0] in columns]
+        kinds = ("burning " * (room[:2] == burning) + ROOMS[room[2]] for room in rooms)
+        rows.append(" or ".join(dict.fromkeys(kinds)))
+        columns = {x for room in rooms for x in room[3]}
+    sides = SIDES.get(len(ways)) or [f"Number {at} from the left" for at in range(1, len(ways) + 1)]
+    return f"{sides[ways.index(action)]}: {', then '.join(filter(None, rows))}"
 
 
 def capitalized(text: str) -> str:

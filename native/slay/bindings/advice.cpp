@@ -12,7 +12,7 @@
 #include "slay/bindings/searching.h"
 #include "slay/bindings/trace_format.h"
 #include "slay/env/imagine.h"
-#include "slay/run/hidden.h"
+#include "slay/env/worth.h"
 #include "slay/run/rules.h"
 #include "slay/search/futures.h"
 #include "slay/search/turn_trials.h"
@@ -135,13 +135,13 @@ class Simulator {
     return nb::make_tuple(as_bytes(figures), moves, rests);
   }
 
-  nb::tuple fight(const Run& given, bool anew, int first, int count, std::uint64_t seed,
+  nb::bytes fight(const Run& given, bool anew, int first, int count, std::uint64_t seed,
                   int agent) {
     require(given.screen == Screen::Combat, "The run is in no fight.");
     require(count >= 0 && count <= kMaxRuns, "Give fewer fights.");
     std::vector<Run> runs(static_cast<std::size_t>(count), given);
-    const std::vector<std::int32_t> ends = alone(busy_, [&] {
-      futures_.work = 0;
+    std::vector<float> figures;
+    alone(busy_, [&] {
       std::vector<Run*> fighting;
       for (Run& run : runs) {
         const std::uint64_t own = mix(seed, static_cast<unsigned>(first) + fighting.size());
@@ -149,17 +149,18 @@ class Simulator {
         fighting.push_back(&run);
       }
       futures_.fight(fighting, std::clamp(agent, search::Futures::kHeuristic, core::kMostBudget),
-                     network(given.combat));
-      std::vector<std::int32_t> figures;
+                     network(runs.empty() ? given.combat : runs[0].combat));
       for (Run& run : runs) {
-        const bool lives = run.combat.outcome != Outcome::Loss;
-        figures.push_back(lives ? run.combat.player.hp : 0);
-        if (lives) run.combat.finish(run.hero);
-        figures.push_back(lives ? run.hero.hp : 0);
+        Combat& combat = run.combat;
+        const bool lives = combat.outcome != Outcome::Loss;
+        const int hp = combat.player.hp;
+        const float dealt = combat.outcome == Outcome::Win ? 1 : env::share_dealt(combat);
+        if (lives) combat.finish(run.hero);
+        const auto row = env::floats(lives * hp, lives * run.hero.hp, dealt);
+        figures.insert(figures.end(), row.begin(), row.end());
       }
-      return figures;
     });
-    return nb::make_tuple(as_bytes(ends), futures_.work);
+    return as_bytes(figures);
   }
 
   nb::tuple play_on(const Run& given, const std::vector<std::vector<std::string>>& plans, int first,
@@ -167,7 +168,7 @@ class Simulator {
                     nb::handle answer) {
     require(first >= 0 && count >= 0 && std::ssize(plans) * count <= kMaxRuns,
             "Give fewer worlds.");
-    require(toughness >= 1 && toughness <= 10, "Give a toughness from 1 to 10.");
+    require(toughness >= 0.5f && toughness <= 10, "Give a toughness from 0.5 to 10.");
     std::vector<Run> runs;
     runs.reserve(plans.size() * static_cast<std::size_t>(count));
     for (int world = 0; world < count; ++world) {
@@ -244,9 +245,8 @@ void bind(nb::module_ module) {
       .def("play_lines", &Simulator::play_lines, "turn"_a, "lines"_a, "worlds"_a, "turns"_a,
            "seed"_a, "with_steps"_a,
            "float32 figures [line, world, figure], the moves made, and how the turns went on.")
-      .def(
-          "fight", &Simulator::fight, "run"_a, "anew"_a, "first"_a, "count"_a, "seed"_a, "agent"_a,
-          "int32 [fight, 2]: the HP at its end and after the relics act, or 0. And the moves made.")
+      .def("fight", &Simulator::fight, "run"_a, "anew"_a, "first"_a, "count"_a, "seed"_a, "agent"_a,
+           "float32 [fight, 3]: HP at the end and after relics act, or 0, and the share dealt.")
       .def("play_on", &Simulator::play_on, "run"_a, "plans"_a, "first"_a, "count"_a, "seed"_a,
            "last_act"_a, "toughness"_a, "answer"_a,
            "int8 outcomes [world, plan], an observation for each that is 0, and the work done.");

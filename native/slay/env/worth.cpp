@@ -1,6 +1,7 @@
 #include "slay/env/worth.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace slay::env {
 namespace {
@@ -33,7 +34,10 @@ float lasting_gains(const Combat& combat) {
          (combat.outcome == Outcome::Escape ? rewards : 0);
 }
 
-float near_miss(const Combat& combat) {
+namespace {
+
+// The monsters' HP that has been taken, and all that they had.
+std::pair<float, float> hp_taken(const Combat& combat) {
   int left = 0, whole = 0;
   for (int slot = 0; slot < combat.monster_slots; ++slot) {
     const Monster& monster = combat.monsters[slot];
@@ -42,7 +46,19 @@ float near_miss(const Combat& combat) {
     whole += monster.max_hp + second_life;
     if (monster.present()) left += std::max(monster.hp, 0) + (monster.used_once ? 0 : second_life);
   }
-  return kNearestMiss * static_cast<float>(whole - left) / static_cast<float>(std::max(whole, 1));
+  return {static_cast<float>(whole - left), static_cast<float>(std::max(whole, 1))};
+}
+
+}  // namespace
+
+float share_dealt(const Combat& combat) {
+  const auto [taken, whole] = hp_taken(combat);
+  return taken / whole;
+}
+
+float near_miss(const Combat& combat) {
+  const auto [taken, whole] = hp_taken(combat);
+  return kNearestMiss * taken / whole;
 }
 
 }  // namespace slay::env

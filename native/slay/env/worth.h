@@ -10,6 +10,9 @@ namespace slay::env {
 // total, so only its changes within a fight mean anything.
 float lasting_gains(const Combat& combat);
 
+// The share of the monsters' HP that has been taken, less that of minions.
+float share_dealt(const Combat& combat);
+
 // What a lost fight is worth: a little for the monsters' HP that it took, so that a hopeless fight
 // still teaches something. It is always less than a win.
 float near_miss(const Combat& combat);

@@ -129,16 +129,16 @@ void Futures::play_on(std::span<Run> runs, int last_act, float toughness,
     all[at].run = &runs[at];
     walking.push_back(&all[at]);
   }
-  // Returns whether it has come to a fight or to a choice.
+  // Returns whether it has more to play. It stops only at a choice, where the critic was trained.
   const auto walk = [&](Walker& walker) {
     Run& run = *walker.run;
-    while (run.screen != Screen::Over && run.act <= last_act) {
+    while (run.screen != Screen::Over) {
       if (run.screen == Screen::Combat) return true;
       change_or_lose(run, [&] { walker.menu = macro::menu(run); });
       if (run.screen == Screen::Over || walker.menu.empty() || ++walker.choices > kMaxChoices) {
         rules::end_run(run, RunOutcome::Lost);
       } else if (walker.menu.size() > 1) {
-        return true;
+        return run.act <= last_act;
       } else {
         choose_in_step(run, walker.menu[0]);
       }
@@ -166,7 +166,7 @@ void Futures::fight_toughened(std::span<Walker* const> walkers, float toughness,
   for (const Walker* walker : walkers) {
     Player& player = runs.emplace_back(walker->run)->combat.player;
     player.max_hp += lent.emplace_back(scaled(player.max_hp, toughness) - player.max_hp);
-    player.hp = scaled(player.hp, toughness);
+    player.hp = std::max(scaled(player.hp, toughness), 1);
   }
   fight(runs, kPolicy, network);
   for (std::size_t at = 0; at < runs.size(); ++at) {

@@ -25,8 +25,8 @@ class Futures {
   // reaches a cap is lost.
   void fight(std::span<Run* const> runs, int agent, const Network& network);
 
-  // The policies play each run until it has left `last_act`, or is over. In fights the hero has
-  // `toughness` times the HP, with which the policy does about as well as the search.
+  // The policies play each run to its first choice after `last_act`, or its end. In fights the hero
+  // has `toughness` times the HP, with which the policy does about as well as the search.
   void play_on(std::span<Run> runs, int last_act, float toughness,
                const ChoiceSearch::Networks& networks);
 

@@ -10,6 +10,8 @@ constexpr std::size_t kMaxSearched = 6;
 constexpr float kLaterWeight = 0.8f;  // as in the agent's own race
 // A line that stops to see a draw is played on by the policy, where the player can ask again.
 constexpr float kGainOfAsking = 0.001f;
+// The critic may rate an empty slot above a potion, which can always be thrown away for another.
+constexpr float kLeastPotionWorth = 0.01f;
 
 }  // namespace
 
@@ -37,7 +39,24 @@ TurnLines TurnTrials::list(const Position& position, int moves, int budget,
   auto [lines, whole] = lister_.list(turn.root.combat, moves);
   std::ranges::move(lines, std::back_inserter(turn.lines));
   turn.whole = whole;
+  price_potions(turn, network);
   return turn;
+}
+
+void TurnTrials::price_potions(TurnLines& turn, const Network& network) {
+  const Appraiser appraiser({}, turn.root);
+  questions_.clear();
+  for (int slot = 0; slot <= kMaxPotionSlots; ++slot) {
+    copy_fight(turn.root.combat, combat_);
+    combat_.outcome = Outcome::Win;
+    if (slot < kMaxPotionSlots) combat_.potions[slot] = PotionId::None;
+    appraiser.ask(combat_, questions_);
+  }
+  questions_.answer_with(network);
+  for (int slot = 0; slot < kMaxPotionSlots; ++slot) {
+    const float worth = questions_.values.back() - questions_.values[slot];
+    turn.potion_costs[slot] = std::max(kLeastPotionWorth - worth, 0.0f);
+  }
 }
 
 // From its first draw on a stream, each world makes the steps for itself.
@@ -73,6 +92,16 @@ std::vector<Line> TurnTrials::play(const TurnLines& turn, std::span<const int> c
     playouts_.hear(questions_);
   }
   moves = playouts_.moves();
+  for (std::size_t at = 0; at < chosen.size(); ++at) {
+    float cost = 0;
+    for (const Step& step : turn.lines[chosen[at]])
+      cost += step.potion == PotionId::None ? 0 : turn.potion_costs[step.move.index];
+    Line& line = playouts_.lines[at];
+    for (int world = 0; world < line.worlds(); ++world) {
+      line.values[world] -= cost;
+      line.endings[world].worth -= cost;
+    }
+  }
   return std::exchange(playouts_.lines, {});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,6 +15,8 @@ struct TurnLines {
   std::vector<Steps> lines;
   int searched = 0;  // the first so many are the agent's own, best first
   bool whole = true;
+  // By slot: what using its potion costs beyond what the critic says.
+  std::array<float, kMaxPotionSlots> potion_costs{};
 };
 
 // What the advisor does with a turn: it lists every line, where the agent lists the likely ones,
@@ -27,6 +30,7 @@ class TurnTrials {
                          std::uint64_t seed, const Network& network, std::int64_t& moves);
 
  private:
+  void price_potions(TurnLines& turn, const Network& network);
   Line line_of(const Combat& root, const Steps& steps);
 
   TurnLister lister_;

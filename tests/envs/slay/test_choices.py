@@ -49,6 +49,7 @@ def test_a_choice_that_kills_has_no_chance(bot):
 def test_a_path_and_a_choice_that_may_start_a_fight_are_left_to_the_policy(bot):
     for run in (on_map(), in_event("Mushrooms")):
         assert {each.worlds for each in bot.choices(run)} == {0}
+        assert all(each.ci95[1] > each.ci95[0] + 0.01 for each in bot.choices(run))
 
 
 def test_in_a_fight_there_are_no_such_choices(bot):

@@ -5,6 +5,7 @@ from dataclasses import MISSING, fields
 
 #: By the words after `python -m`: the flags to set, or with None to take away.
 SMALL_FLAGS = {
+    "evaluation.advise": {"--budget": "0.002"},
     "evaluation.benchmark": {"--duration": "0.001s", "--num-envs": "2", "--sizes": "2"},
     "evaluation.compare": {"--episodes": "2"},
     "evaluation.evaluate": {"--episodes": "2"},

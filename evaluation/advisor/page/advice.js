@@ -5,6 +5,7 @@ const RARE_WINS = 0.2;
 
 const tenths = (number) => (Math.round(10 * number) / 10 + 0).toFixed(1).replace("-", "\u2212");
 const signed = (number) => (Math.round(10 * number) > 0 ? "+" : "") + tenths(number);
+const asPoints = (share) => tenths(100 * share);
 const points = (share) => signed(100 * share);
 // Only a certainty reads as 100%.
 const chance = (share) => (share > 0.999 && share < 1 ? ">99.9%" : percent(share));
@@ -25,10 +26,10 @@ function gapDrawer(options) {
   };
   return ({ behind, behind_ci95: [least, most] }) =>
     labelled(
-      `${points(-behind)} points against the best`,
+      `${asPoints(behind)} points behind`,
       "gap",
       element("div", "whisker", part("range", most, least), part("zero", 0), part("dot", behind)),
-      bracketed(points, [-most, -least]),
+      bracketed(asPoints, [least, most]),
     );
 }
 
@@ -60,7 +61,7 @@ const fightsTable = (fights) => table(["Fight", "Wins", "HP lost"], fights.map(f
 function optionCard(option, rank, { kind, choices }, drawGap) {
   const [isBest, isLine] = [rank === 0 && choices.length > 1, kind === "turn"];
   const steps = element("ol", "steps", ...option.steps.map((step) => element("li", "", step)));
-  const tag = option.lethal ? "Lethal" : isBest ? "Best" : option.tied ? "Too close to call" : "";
+  const tag = option.lethal ? "Lethal" : isBest ? "Best" : option.tied ? "Too close to tell" : "";
   const name = element("div", "name", ...(tag ? [element("span", "tag", tag)] : []), isLine && option.steps.length ? steps : element("h2", "", capital(option.choice)));
   const figures = element("dl", "figures", ...optionFigures(option, kind), ...(rank ? [drawGap(option)] : choices.length > 1 ? [element("div", "gap")] : []));
   const card = element("li", `panel option${isLine ? " line" : ""}${rank ? (option.tied ? " tied" : "") : " best"}`, name, figures);

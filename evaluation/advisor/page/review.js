@@ -8,7 +8,7 @@ function finding(floor, what, cost, facts, pick) {
 }
 
 function choiceFacts({ choice, win_chance, best, best_win_chance, cost_ci95 }) {
-  const lost = span((share) => tenths(100 * share), cost_ci95);
+  const lost = span(asPoints, cost_ci95);
   return [["You chose", `${choice} (${chance(win_chance)})`], ["Better", `${best} (${chance(best_win_chance)})`], ...(lost ? [["Lost", `${lost} points`]] : [])];
 }
 

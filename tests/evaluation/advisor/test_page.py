@@ -67,7 +67,7 @@ def test_a_turn_shows_its_steps_figures_and_position(browser, show):
 def test_only_a_tied_choice_reaches_the_best_and_only_a_clear_change_is_coloured(browser, show):
     best = replace(BEST, fights=(replace(FIGHT, change=CHANGE),))
     show(advice("choice", best, CLOSE, WORSE, fights=(FIGHT,)))
-    assert texts(browser, ".tag") == ["Best", "Too close to call"]
+    assert texts(browser, ".tag") == ["Best", "Too close to tell"]
     for option, reaches in ((".tied", True), (".option:last-child", False)):
         whisker, zero = (find(browser, f"{option} {part}").rect for part in (".range", ".zero"))
         assert (whisker["x"] + whisker["width"] > zero["x"]) == reaches

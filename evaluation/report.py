@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -315,7 +314,7 @@ def _stored_opponent(model: ExportBot) -> str | None:
     """An export names it. A version 1 checkpoint has it only among the run's settings."""
     if (named := model.policy.meta.get("eval_opponent")) is not None:
         return str(named)
-    if not (path := Path(model.name, "checkpoint.json")).is_file():
+    if not (path := model.path / "checkpoint.json").is_file():
         return None
     try:
         record = msgspec.convert(json.loads(read_file(path, 16 * MB)), _Record)

@@ -244,13 +244,10 @@ def _load(
     env_id = DEFAULT_ENV if env is None else env
     if agent == RANDOM:
         return RandomBot(seed)
-    if (wraps := batch and batch.spec.wraps) and agent == PRETRAINED:
-        return _load_path(find_pretrained(*wraps), greedy, seed)
-    if agent == PRETRAINED:
-        variant = variant_in(env_id, {}) if batch is None else variant_of(batch)
-        return _load_path(find_pretrained(env_id, variant), greedy, seed)
-    if folder := earlier_folder(agent, env_id):
-        return _load_path(folder, greedy, seed)
+    if folder := _shipped_folder(agent, env_id, batch):
+        shipped = _load_path(folder, greedy, seed)
+        shipped.name = agent
+        return shipped
     if bot := _game_agent(agent, env_id):
         return bot
     name, options = split_name(agent)
@@ -277,6 +274,14 @@ def _load(
     raise SparringError(
         f"{unknown('agent', name, dict.fromkeys(known))} No folder has that name either."
     )
+
+
+def _shipped_folder(agent: str, env_id: str, batch: Batch | None) -> Path | None:
+    if agent != PRETRAINED:
+        return earlier_folder(agent, env_id)
+    if wraps := batch and batch.spec.wraps:
+        return find_pretrained(*wraps)
+    return find_pretrained(env_id, variant_in(env_id, {}) if batch is None else variant_of(batch))
 
 
 def _load_search(

@@ -34,7 +34,7 @@ class ExportBot(Bot):
         self, path: Path, greedy: bool | None, seed: int | None, trust: bool = False
     ) -> None:
         """`path` is an export's folder or an SB3 `.zip`, whose code runs only with `trust`."""
-        self.name = str(path)
+        self.name, self.path = str(path), path
         if is_zip := path.is_file():
             self.policy = ExportedPolicy(zip_as_export(path, trust), self.name)
         else:

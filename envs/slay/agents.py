@@ -178,7 +178,7 @@ class RunSearchBot(Bot):
     def check(self, batch: Batch) -> None:
         if self._is_pretrained:
             folder = find_pretrained(RUN_ID, batch.spec.variant)
-            if self.policy.name != str(folder):
+            if getattr(self.policy, "path", None) != folder:
                 self.policy = load_agent(folder)
         self.policy.check(batch)
         fighter = getattr(batch.searched, "fighter", None)

@@ -161,9 +161,9 @@ class Reference:
 
 def reference_for(bot: ExportBot, env: Source, options: Mapping[str, Any]) -> Reference:
     form = bot.spec, bot.policy.model.sparse
-    if (network := _trained_network(Path(bot.name), env, options)) is not None:
+    if (network := _trained_network(bot.path, env, options)) is not None:
         return Reference("network", lambda seen, *pairs: network(network.pack(seen), *pairs), *form)
-    if MODEL_FILE not in (files := read_files(bot.name)):
+    if MODEL_FILE not in (files := read_files(bot.path)):
         graph = json.loads(files[DOCUMENT_FILE])["graph"]
         return Reference("graph", StoredGraph(graph, read_arrays(files[WEIGHTS_FILE])), *form)
     return Reference("graph", _row_by_row(bot.policy.model), *form)

@@ -88,7 +88,7 @@ def test_the_wide_layout_has_every_action_of_the_shortlist(turns):
 
 @pytest.mark.parametrize("search", ["", "search+budget=2+depth=2+policy="])
 def test_policies_of_two_layouts_play_the_same_games_in_either_env(search):
-    wide = load_agent(search + load_agent("pretrained", env=DUEL).name, env=DUEL)
+    wide = load_agent(search + str(load_agent("pretrained", env=DUEL).path), env=DUEL)
     shortlist = load_agent(search + "pretrained_v0", env=DUEL_V0)
     options = {"max_turns": 25 if search else 60}
     first, second = (

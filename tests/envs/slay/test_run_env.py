@@ -296,7 +296,8 @@ def test_heart_wins_is_a_hidden_stat_unless_a_run_can_reach_act_4(env_id, final_
     ],
 )
 def test_pretrained_is_the_policy_that_learnt_beside_the_fighter(options, folder):
-    assert evaluation.load_agent("pretrained", env=gym.make(ENV, **options)).name.endswith(folder)
+    bot = evaluation.load_agent("pretrained", env=gym.make(ENV, **options))
+    assert (bot.name, bot.path.name) == ("pretrained", folder)
 
 
 def test_with_default_options_the_pretrained_policy_beats_the_heuristic():

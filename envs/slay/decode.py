@@ -57,10 +57,6 @@ def whole_observation(fight: Any, act: int, floor: int) -> np.ndarray:
     return np.frombuffer(fight.observation(act, floor, CHARACTERS[-1]), schema.FEATURE)
 
 
-def decode_fight(fight: Any, act: int, floor: int) -> dict[str, Any]:
-    return decode_observation(whole_observation(fight, act, floor))
-
-
 def _beyond_the_ironclad(seen: Any, layout: Layout) -> dict[str, Any]:
     orbs = (_fields("orb", orb, layout) for orb in seen["orbs"])
     return {

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Breakdown(NamedTuple):
+@dataclass(frozen=True)
+class Breakdown:
     """A kind of event, such as a fight, and the table that has a row for each of its labels."""
 
     #: What a label names, such as "encounter", and what the events are, such as "fights".

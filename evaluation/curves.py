@@ -115,7 +115,7 @@ def line_of(
     ends = [interval_in(row, key) for row in rows]
     if any(ends):
         ends = [each or [row[key]] * 2 for each, row in zip(ends, rows, strict=True)]
-        columns += map(list, zip(*ends, strict=True))  # type: ignore[arg-type]
+        columns += map(list, zip(*ends, strict=True))
     table, count = np.array(columns, float), f"{key.partition('/')[0]}/count"
     weights = np.array([row.get(count) or 1 for row in rows], float).clip(1)
     if max_points and count in rows[0]:

@@ -107,8 +107,10 @@ class Shown(dict[str, Any]):
 
 def show_and_save(result: Shown, output: Path | None) -> None:
     try:
-        print_parts(result.parts())
-        print_result(result)
+        steps = [lambda: print_parts(result.parts()), lambda: print_result(result)]
+        # On a terminal, a long line of JSON would scroll the tables away.
+        for step in reversed(steps) if sys.__stdout__ and sys.__stdout__.isatty() else steps:
+            step()
     finally:  # The file is written even if stdout is closed, and the tables shown even if it fails.
         if output:
             output.parent.mkdir(parents=True, exist_ok=True)

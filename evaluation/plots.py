@@ -64,7 +64,11 @@ def draw_chart(axes: Axes, chart: Chart, colours: Mapping[str, Any], by_time: bo
     for line in chart.lines:
         x = [each / seconds for each in line.seconds] if by_time else line.steps
         marker = "o" if len(x) <= MAX_MARKED_POINTS else ""
-        style = {"marker": marker, "markersize": 3, "color": colours.get(line.label)}
+        style: dict[str, Any] = {
+            "marker": marker,
+            "markersize": 3,
+            "color": colours.get(line.label),
+        }
         (drawn,) = axes.plot(x, line.values, label=line.label, **style)
         if line.low and line.high:
             axes.fill_between(x, line.low, line.high, color=drawn.get_color(), alpha=0.18, lw=0)

@@ -33,6 +33,8 @@ LEAST_REPEATS = 8
 #: The random moves that vary games which would repeat, and how often each must have been played.
 OPENING, PLAYS_OF_A_REPEAT = 2, 4
 FORFEITS_SHOWN = 10
+#: A labelled stat that has only this in lost games gets no place in a table.
+NO_LABEL = "none"
 
 
 class Forfeited(NamedTuple):
@@ -370,14 +372,18 @@ def results_table(
     if len(results) > 1:
         own_stats = [key for key in means if key not in COMMON_MEANS]
         means = [*own_stats[:1], "mean_score"]
-    cells = [_cells(row, [*wins, *counts], means) for row in results]
+    labelled = [key for key in results[0] if key.startswith("losses_by_")]
+    labelled = [key for key in labelled if any(row[key].keys() - {NO_LABEL} for row in results)]
+    cells = [_cells(row, [*wins, *counts], means, labelled) for row in results]
     if len(results) == 1:
         return Table(title, ("figure", "value"), cells[0].items())
     lines = [[name, *row.values()] for name, row in zip(rows, cells, strict=True)]
     return Table(title, (first, *cells[0]), lines)
 
 
-def _cells(row: Mapping[str, Any], counts: list[str], means: list[str]) -> dict[str, str]:
+def _cells(
+    row: Mapping[str, Any], counts: list[str], means: list[str], labelled: list[str]
+) -> dict[str, str]:
     cells = {
         "win rate": f"{row['win_rate']:.1%}",
         "95% interval": interval_text(row["ci95"], ".1%"),
@@ -387,12 +393,10 @@ def _cells(row: Mapping[str, Any], counts: list[str], means: list[str]) -> dict[
         cells["their interval"] = interval_text(row["round_ci95"], ".1%")
     cells |= {key: f"{row[key]:,}" for key in counts}
     cells |= {key.removeprefix("mean_"): f"{row[key]:.2f}" for key in means}
-    for key in row:
-        if key.startswith("losses_by_"):
-            cells[key] = _commonest(row[key], row["losses"])
+    cells |= {key: _commonest(row[key], row["losses"]) for key in labelled}
     return {name.replace("_", " "): cell for name, cell in cells.items()}
 
 
 def _commonest(counts: Mapping[str, int], losses: int) -> str:
     shown = list(counts.items())[:LABELS_SHOWN]
-    return "\n".join(f"{label} {count / losses:.0%}" for label, count in shown) or "none"
+    return "\n".join(f"{label} {count / losses:.0%}" for label, count in shown) or NO_LABEL

@@ -35,6 +35,12 @@ class Initial:
     weights: Checkpoint | ExportedPolicy
 
     @property
+    def origin(self) -> str:
+        """Its name, or for another run's `start/`, the name of what that is a copy of."""
+        copied = isinstance(self.weights, Checkpoint) and self.weights.record.get("init_from")
+        return str(copied or self.name)
+
+    @property
     def shape(self) -> dict[str, Any]:
         """Those of its network's settings that it has stored."""
         if isinstance(self.weights, Checkpoint):

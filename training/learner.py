@@ -24,7 +24,7 @@ from harnesses.kinds import expand_home
 from training import notices
 from training.alphazero.settings import check_search
 from training.console import Console
-from training.identity import Identity, differing, note_use
+from training.identity import Identity, note_use
 from training.opponents import check_opponents, eval_opponent
 from training.ppo.interface import TrainingError
 from training.progress import settings_at, stages_of
@@ -251,27 +251,25 @@ class Seeds(Learner):
         leader = opened(leading_seed(self._folder, chosen), self._given)
         self._run = first = leader._run
         given = following(first, self._given)
-        if not given.get("init_from") and first.resumed and first.started_from():
-            given["init_from"] = first.started_from()
+        if first.resumed and first.started_from():  # The policy that it named may be gone by now.
+            given["init_from"] = str(first.start)
         self.runs = []
         for seed in chosen:
-            # A run that has weights of its own needs no others, which may be gone by now.
             has_begun = RunFolder(self._folder / f"{SEED}{seed}").kept_steps()
-            own = given | {"init_from": self._given.get("init_from")} if has_begun else given
-            self.runs.append(leader if seed == first.settings.seed else opened(seed, own))
-        began = first.record and first.record.identity
-        for run in (each._run for each in self.runs):
-            if began and not run.resumed and differing(began.start, run.identity.start):
+            if first.has_new_start() and not has_begun:
                 raise SparringError(
-                    f"{run.path} would not start from the weights that {first.path} did, so it "
-                    "would be no repeat of it. Give init_from as it was, or use a new save_dir."
+                    f"{first.path} did not start from {first.settings.init_from} as that is now, "
+                    "so a new seed would be no repeat of it. Leave out init_from, or use a new "
+                    "save_dir."
                 )
+            own = given | {"init_from": None} if has_begun else given
+            self.runs.append(leader if seed == first.settings.seed else opened(seed, own))
 
     @property
     def settings(self) -> Settings:
-        own = {"seeds": len(self.runs), "save_dir": str(self._folder)}
+        own: dict[str, Any] = {"seeds": len(self.runs), "save_dir": str(self._folder)}
         own["viser"] = self._given.get("viser", Settings.viser)
-        return replace(self.runs[0].settings, **own, threads=self._given.get("threads"))  # type: ignore[arg-type]
+        return replace(self.runs[0].settings, **own, threads=self._given.get("threads"))
 
     @property
     def steps(self) -> int:
@@ -341,7 +339,8 @@ class Seeds(Learner):
                     raise error
                 console.warn(f"{name} has failed: {error}")
             if errors:
-                raise SparringError(f"In {self._folder}, {', '.join(errors)} failed. {error}")
+                first = next(iter(errors.values()))
+                raise SparringError(f"In {self._folder}, {', '.join(errors)} failed. {first}")
         if self.finished:
             console.say(f"{self._folder} is finished. To add seeds, give a larger --seeds.")
             console.say(self._compared().summary())

@@ -81,7 +81,7 @@ def started(run: Run, stop: Stop, launched: Sequence[Process] = ()) -> Iterator[
         with run.writing():
             _announce_trainer(run, trainer)
             if run.initial:
-                write_start(run, trainer, run.initial.name)
+                write_start(run, trainer, run.initial.origin)
             yield trainer
 
 

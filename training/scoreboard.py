@@ -85,12 +85,12 @@ def _show(
 ) -> dict[str, Any]:
     first, policies = next(iter(trained.values())), list(trained.values())
     own = {name: results.summary() for name, results in trained.items()}
-    policy = _mean_of(list(own.values())) if over_seeds else own[POLICY]
-    baselines = {
+    policy: dict[str, Any] = _mean_of(list(own.values())) if over_seeds else own[POLICY]
+    baselines: dict[str, dict[str, Any]] = {
         name: results.summary() | {"policy_lead": _lead(policies, results)}
         for name, results in others.items()
     }
-    mean = {f"mean of {len(own)} seeds": policy} if len(own) > 1 else {}
+    mean: dict[str, dict[str, Any]] = {f"mean of {len(own)} seeds": policy} if len(own) > 1 else {}
     score, wins = first.score_name, sorted({name for p in policies for name in p.shown_wins})
     rows = [
         (

@@ -182,7 +182,7 @@ class Validation:
             run.advance(win_rate=fixed.win_rate, assured_win_rate=assured)
         if is_best:
             self._best = write_model(run, self._trainer, run.best, score, scored)
-        parts = [fixed and _fixed_text(fixed), rating and _rating_text(rating)]
+        parts = [_fixed_text(fixed) if fixed else "", _rating_text(rating) if rating else ""]
         text = "; ".join(filter(None, parts if is_rated else reversed(parts)))
         run.console.say(
             f"Validation at {now.steps:,} steps: {text}{', the best so far' * is_best}."

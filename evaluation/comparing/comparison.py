@@ -9,11 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from envs.agents.loading import AgentSource
-from envs.errors import SparringError, one_line, whole_number
+from envs.errors import SparringError, whole_number
 from envs.sources import Source
 from evaluation.arena import MAX_EPISODES
 from evaluation.comparing.finals import Final, TestGames, last_validation, play_best_models
-from evaluation.comparing.groups import UNSET, Group, curves_of, differing, group_runs
+from evaluation.comparing.groups import (
+    UNSET,
+    Group,
+    curves_of,
+    differing,
+    differing_settings,
+    group_runs,
+)
 from evaluation.comparing.result import TEST, VALIDATION, RunComparison
 from evaluation.comparing.runs import OPTION, StoredRun, find_runs, read_runs
 from evaluation.curves import fixed_validations, opponent_in
@@ -69,10 +76,12 @@ def compare_runs(
         except SparringError as error:
             if is_chosen:
                 raise
-            notes.append(f"No test games were played: {one_line(error)}")
+            notes.append(f"No test games were played: {error}")
     by_path = {run.path: final for run, final in zip(judged, finals, strict=True) if final}
 
-    names = differing([group.settings for group in groups])
+    names, newer = differing_settings(groups)
+    if newer:
+        notes.append(f"Some runs are older than these settings, which the rest have: {newer}.")
     settings = [_describe(group, names, by_path) for group in groups]
     unlike = differing([final.games for final in by_path.values()])
     if not unlike:
@@ -81,7 +90,7 @@ def compare_runs(
     measure = begun[0].measure
     result = RunComparison(
         version=VERSION,
-        env=" and ".join(dict.fromkeys(run.settings["env"] for run in begun)),
+        env=" and ".join(dict.fromkeys(run.env for run in begun)),
         measure=measure.title,
         source=source,
         **({"opening": opening} if opening else {}),
@@ -101,9 +110,7 @@ def _check_same_game(runs: Sequence[StoredRun]) -> None:
     first = runs[0]
     for run in runs:
         if (run.game, run.measure) != (first.game, first.measure):
-            whose = [
-                f"{each.settings['env']}, ranked by {each.measure.title}" for each in (first, run)
-            ]
+            whose = [f"{each.env}, ranked by {each.measure.title}" for each in (first, run)]
             raise SparringError(
                 f"{first.path} is a run of {whose[0]}, and {run.path} of {whose[1]}. Their scores "
                 "do not compare: give the runs of one game at a time."

@@ -54,8 +54,9 @@ def last_validation(run: StoredRun) -> Final | None:
     rows = [row for row in fixed_validations(run.rows) if None not in map(row.get, keys)]
     if not rows:
         return None
-    (score, rate), (ci95, ends) = map(rows[-1].get, keys), (interval_in(rows[-1], k) for k in keys)
-    return Final(score, ci95, rows[-1]["eval/games"], rate, ends, run.opponent, run.games)
+    last = rows[-1]
+    score, rate = ((last[key], interval_in(last, key)) for key in keys)
+    return Final(*score, last["eval/games"], *rate, run.opponent, run.games)
 
 
 def play_best_models(
@@ -87,7 +88,12 @@ def _contest(run: StoredRun, test: TestGames) -> tuple[partial[Results], dict[st
     options |= test.options
     with open_all_seats(env, 1, options_for(model, env, options)) as batch:
         opponent = test.opponent or opponent_for(model, batch, env)
-    how = {"options": options, "opponent": opponent, "seed": test.seed, "threads": test.threads}
+    how: dict[str, Any] = {
+        "options": options,
+        "opponent": opponent,
+        "seed": test.seed,
+        "threads": test.threads,
+    }
     contest = partial(play, model, env, test.episodes or DEFAULT_EPISODES, impatient=True, **how)
     options = (game.defaults() if (game := game_of(env)) else {}) | options
     games = {OPTION + name: show(encode(value, name), name) for name, value in options.items()}

@@ -37,10 +37,13 @@ class Group:
         return [run for run in self.runs if run.finished] or self.runs
 
     @property
+    def are_seed_folders(self) -> bool:
+        is_one_folder = len({run.path.parent for run in self.runs}) == 1
+        return is_one_folder and all(run.path.name.startswith(SEED) for run in self.runs)
+
+    @property
     def folder(self) -> Path:
-        parents = {run.path.parent for run in self.runs}
-        is_seeds = len(parents) == 1 and all(run.path.name.startswith(SEED) for run in self.runs)
-        return parents.pop() if is_seeds else self.runs[0].path
+        return self.runs[0].path.parent if self.are_seed_folders else self.runs[0].path
 
 
 class Curves(NamedTuple):
@@ -68,6 +71,18 @@ def differing(tables: Sequence[Mapping[str, str]]) -> list[str]:
     return [name for name in names if len({table.get(name, UNSET) for table in tables}) > 1]
 
 
+def differing_settings(groups: Sequence[Group]) -> tuple[list[str], str]:
+    """Their names, and as text those that differ only in that older runs do not have them."""
+    tables, names, newer = [group.settings for group in groups], [], []
+    for name in differing(tables):
+        value, *others = {table[name] for table in tables if name in table}
+        if others or name.startswith(OPTION):
+            names.append(name)
+        else:
+            newer.append(f"{name}={value}")
+    return names, ", ".join(newer)
+
+
 def _names(groups: Sequence[Group]) -> list[str]:
     """All that differs, where that is short and tells them apart, or else their folders."""
     keys = differing([group.settings for group in groups])
@@ -88,7 +103,11 @@ def _names(groups: Sequence[Group]) -> list[str]:
     except ValueError:  # They are on different drives.
         return list(map(str, folders))
     root = root.parent if root.name == "trials" else root
-    return [folder.relative_to(root).as_posix() for folder in folders]
+    return [
+        folder.relative_to(root).as_posix()
+        + f" and {len(group.runs) - 1} more" * (len(group.runs) > 1 and not group.are_seed_folders)
+        for folder, group in zip(folders, groups, strict=True)
+    ]
 
 
 def curves_of(groups: Sequence[Group], figures: Sequence[str]) -> list[Curves]:

@@ -79,6 +79,8 @@ class _Sweep(msgspec.Struct):
 class StoredRun:
     path: Path
     seed: int
+    #: Its id, or the name of the function that builds it.
+    env: str
     #: As text, by name, with each of the env's options as `env_args.NAME`.
     settings: Mapping[str, str]
     #: One of our games' names, or None for a user's env.
@@ -205,6 +207,7 @@ def _read_run(path: Path, rows: list[dict[str, Any]]) -> StoredRun:
     return StoredRun(
         path,
         own.seed,
+        own.env if isinstance(own.env, str) else str(own.env.get(TAG)),
         settings,
         game.name if (game := game or game_of(own.wraps)) else None,
         measure_of(stored),

@@ -148,7 +148,7 @@ def test_the_figure_has_both_axes_and_the_scores(runs):
 
 
 def test_the_page_reads_on_any_screen_and_keeps_names_as_text(browser, runs, tmp_path):
-    write_run(runs / "odd", [1, 2, 3], preset=MARKUP)
+    write_run(runs / "odd", [1, 2, 3], policy_lr=MARKUP)
     for _ in range(2):  # It replaces its own page.
         main([str(runs), "--episodes", "0", "--output", str(page := tmp_path / "page.html")])
     browser.get(page.as_uri())

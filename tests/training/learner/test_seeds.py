@@ -73,7 +73,7 @@ def test_what_would_mix_two_experiments_is_refused_before_any_seed_trains(two, r
     before = files(two)
     with pytest.raises(SparringError, match=r"policy_lr: 0.01 -> 0.5"):
         Learner(save_dir=two, seeds=3, policy_lr=0.5).learn()
-    with pytest.raises(SparringError, match="would not start from the weights"):
+    with pytest.raises(SparringError, match="no repeat of it"):
         Learner(save_dir=two, seeds=3, init_from=str(run))
     assert files(two) == before and not (two / "seed-2").exists()
     with pytest.raises(SparringError, match="holds one run"):
@@ -92,9 +92,11 @@ def test_with_no_folder_the_same_experiment_carries_on_and_another_does_not(two,
 
 def test_fine_tuning_keeps_its_start_for_the_table_and_for_later_seeds(run, tmp_path, capsys):
     learner(tuned := tmp_path / "tuned", seeds=1, init_from=str(run), policy_lr=1.0).learn(UPDATE)
-    Learner(save_dir=tuned, seeds=2, threads=1).learn()
-    assert tensors(tuned / "seed-1" / "start") == tensors(run / "best")
+    first = tensors(run / "best")
     shutil.rmtree(run)
+    Learner(save_dir=tuned, seeds=2, threads=1).learn()
+    assert tensors(tuned / "seed-1" / "start") == first
+    assert compare(tuned, episodes=0)["settings"][0]["seeds"] == 2
     assert main(["--save-dir", str(tuned / "seed-0"), "--test-games", "50"]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["baselines"]["start"]["win_rate"] == 1 and "starting policy" in err
@@ -104,6 +106,16 @@ def test_a_stop_ends_the_seeds_that_have_yet_to_begin(tmp_path):
     seeds = learner(tmp_path, seeds=2, env_args={"on_step": lambda env: seeds.stop()})
     assert seeds.learn(100 * UPDATE).stopped and not seeds.finished
     assert list((tmp_path / "seed-1").iterdir()) == []
+
+
+def test_a_seed_that_fails_is_named_and_stops_no_other(tmp_path):
+    def spoil_the_first(env):
+        env.prize = 1.0 if (tmp_path / "seed-1" / "settings.json").exists() else np.nan
+
+    seeds = learner(tmp_path, seeds=2, env_args={"on_step": spoil_the_first})
+    with pytest.raises(SparringError, match=r"seed-0 failed.*NaN"):
+        seeds.learn(UPDATE)
+    assert [each.finished for each in seeds.runs] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ class DuelTeller(Teller):
         self._wins: list[list[int]] = [[], []]
 
     def beat(self) -> Beat:
-        self._discs = [{*map(tuple, np.argwhere(own).tolist())} for own in self.batch.seen_by(0, 0)]
+        self._discs = [{cell for cell in CELLS if own[cell]} for own in self.batch.seen_by(0, 0)]
         played, is_over = sum(map(len, self._discs)), self.batch.buffers.ended[0]
         #: By seat: for each line that it can still make, the cells that it lacks.
         needs = [

@@ -151,7 +151,7 @@ def _panel(picture: Picture, seat: int, side: Side, you: int | None) -> None:
     name = SEAT_NAMES[seat] + " (you)" * (seat == you)
     picture.text(left, top + 24, name, 18, COLOURS[seat], style="bold")
     for crown in range(CROWNS_TO_WIN):
-        x = left + inner - 12 - 30 * (CROWNS_TO_WIN - 1 - crown)
+        x: float = left + inner - 12 - 30 * (CROWNS_TO_WIN - 1 - crown)
         picture.polygon(placed(CROWN, x, top + 24, 11), YELLOW if crown < side.crowns else RULE)
     if side.hand is None or side.elixir is None:
         return

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 import psutil
@@ -21,7 +22,6 @@ from envs.registry import DEFAULT_ENV
 from evaluation.display import print_figures
 from harnesses import kinds
 from harnesses.command import SUCCESS, flag, parse_flags, print_result, run_command
-from training.learner import Learner
 from training.watching.games import cpu_seconds
 from training.watching.messages import PROCESS
 
@@ -40,31 +40,42 @@ class Flags:
 
 
 def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
-    learner = Learner(env, viser=True, threads=1, save_dir=folder, verbose=0)
-    has_ended = threading.Event()
-    with ThreadPoolExecutor(1) as thread:
-        watched = thread.submit(watch, seconds, has_ended.wait)
-        watched.add_done_callback(lambda _: learner.stop())
+    command = [sys.executable, "-m", "training.maskable_ppo", "--env", env, "--watch"]
+    command += [
+        "--threads",
+        "1",
+        "--duration",
+        "1000h",
+        "--verbose",
+        "0",
+        "--save-dir",
+        str(folder),
+    ]
+    with psutil.Popen(command, stdout=DEVNULL, stderr=PIPE, text=True) as trainer:
         try:
-            learner.learn(duration="1000h")
+            said = ""
+            for said in trainer.stderr:
+                if address := re.search(r"Watch the run at http://([^/]+)/", said):
+                    with closing(HTTPConnection(address[1])) as connection:
+                        return {"env": env} | watch(trainer, connection, seconds)
+            raise SparringError(f"The live page of {env} did not start. {said.strip()}")
         finally:
-            has_ended.set()
-    return {"env": env} | watched.result()
+            trainer.terminate()
+            trainer.communicate()
 
 
-def watch(seconds: float, has_ended: Callable[[float], bool]) -> dict[str, Any]:
-    """Asks for news as the page does, while this process trains for so many CPU seconds.
+def watch(trainer: psutil.Process, connection: HTTPConnection, seconds: float) -> dict[str, Any]:
+    """Asks for news as the page does, while the trainer uses so many CPU seconds.
 
     The page's time is that of its processes, and the trainer's in exporting policies for it. What
     it took to list its first game is given apart.
     """
-    page, version, game, lines, finished = None, 0, 0, 0, set[int]()
+    page = next(child for child in trainer.children() if PROCESS in child.cmdline())
+    version, game, lines, finished = 0, 0, 0, set[int]()
     start: tuple[float, float] | None = None
-    while not has_ended(POLL_SECONDS):
-        if not (page := page or _find_page()):
-            continue
-        process, connection = page
-        clocks = time.process_time() - time.thread_time(), _cpu_of_family(process)
+    while True:
+        time.sleep(POLL_SECONDS)
+        clocks = cpu_seconds(trainer), _cpu_of_family(page)
         connection.request("GET", f"/news?curves={version}&game={game}&lines={lines}")
         news = json.load(connection.getresponse())
         if news["fault"]:
@@ -76,23 +87,12 @@ def watch(seconds: float, has_ended: Callable[[float], bool]) -> dict[str, Any]:
         if not (start := start or (clocks if game else None)):
             continue
         if (training := clocks[0] - start[0] - news["export_seconds"]) >= seconds:
-            with closing(connection):
-                return {
-                    "training_cpu_s": training,
-                    "start_cpu_s": start[1],
-                    "overhead": (clocks[1] - start[1] + news["export_seconds"]) / training,
-                    "finished_games": len(finished),
-                }
-    raise SparringError("The training ended before the live page was measured.")
-
-
-def _find_page() -> tuple[psutil.Process, HTTPConnection] | None:
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            for each in child.net_connections() if PROCESS in child.cmdline() else ():
-                if each.status == psutil.CONN_LISTEN:
-                    return child, HTTPConnection(*each.laddr)
-    return None
+            return {
+                "training_cpu_s": training,
+                "start_cpu_s": start[1],
+                "overhead": (clocks[1] - start[1] + news["export_seconds"]) / training,
+                "finished_games": len(finished),
+            }
 
 
 def _cpu_of_family(process: psutil.Process) -> float:

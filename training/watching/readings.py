@@ -114,7 +114,7 @@ class Reading:
         if not (record := read_best(self.run)):
             return None
         steps = record.progress.steps
-        row = next((row for row in reversed(self._rows) if row["steps"] == steps), {})
+        row: dict[str, Any] = next((r for r in reversed(self._rows) if r["steps"] == steps), {})
         measure = curves.measure_of(self._goal.settings)
         title, key, is_rate = measure.title, measure.validation, measure.is_rate
         if self._goal.is_rated:

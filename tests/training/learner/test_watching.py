@@ -179,10 +179,10 @@ def test_seeds_share_one_page_that_plays_their_best_models(tmp_path, capsys):
     assert news["games"][0]["policy"] == f"seed-0 at {UPDATE} steps"
 
 
-def test_the_cost_command_trains_with_a_viewer_and_reports_the_pages_share(capsys, monkeypatch):
-    monkeypatch.setattr(cost, "POLL_SECONDS", 0.05)
-    assert cost.main(["--env", "connect_four/Duel-v0", "--duration", "0.05s"]) == 0
+@pytest.mark.slow
+def test_the_cost_command_trains_with_a_viewer_and_reports_the_pages_share(capsys):
+    assert cost.main(["--env", "connect_four/Duel-v0", "--duration", "5s"]) == 0
     result = json.loads(capsys.readouterr().out)
     (measured,) = result["envs"]
-    assert measured["training_cpu_s"] >= 0.05 and measured["start_cpu_s"] > 0
-    assert result["overhead"] == measured["overhead"] >= 0
+    assert measured["training_cpu_s"] >= 5 and measured["finished_games"] > 0
+    assert result["overhead"] == measured["overhead"] > 0

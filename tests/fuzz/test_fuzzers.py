@@ -28,6 +28,7 @@ SIZES = {
     "engine_states": (32, 300),
     "episodes": (1, 40),
     "bot_folders": (1, 60),
+    "run_histories": (2, 25),
 }
 #: A check of each reader's, behind its syntax and checksums, and what stands in for it.
 PLANTED = {
@@ -41,6 +42,7 @@ PLANTED = {
         lambda self, kind: msgspec.convert(self.record, kind),
     ),
     "bot_folders": ("harnesses.tank.booter._unreadable", lambda _, error: error),
+    "run_histories": ("evaluation.advisor.review.run_file.Record", dict),
     "episodes": ("envs.orbit.episodes.replaying", lambda *_: nullcontext()),
     "engine_states": (
         "envs.wrappers.Autoplay._is_possible",

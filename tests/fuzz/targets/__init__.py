@@ -17,6 +17,7 @@ PARSERS = (
     "engine_states",
     "episodes",
     "bot_folders",
+    "run_histories",
 )
 
 

@@ -227,6 +227,7 @@ def test_the_chance_at_the_start_of_act_two_separates_real_wins_from_losses(real
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 def test_every_real_history_is_reviewed(real):  # noqa: F811
     advisor = Advisor()
     for name, record in real.items():

@@ -63,6 +63,7 @@ GIVENS = {
         "traces/runs.jsonl.gz": copy("tests/envs/slay/data/runs.jsonl.gz"),
         "runs/IRONCLAD/1.run": text(json.dumps(HISTORY)),
     },
+    "docs/review.md": {"1700000000.run": text(json.dumps(HISTORY))},
     "docs/sweeps.md": {
         "demonstrations/slay": output_of("training.imitate", "collect", "--to"),
         "production": production_with_a_past,

@@ -14,6 +14,7 @@ from evaluation.advisor.review.run_file import read_history
 from evaluation.advisor.review.seeded import Seeded, replay_from_seed
 from evaluation.advisor.review.story import (
     BOSS_CHEST,
+    DOOR,
     NEOW,
     ROOMS,
     Battle,
@@ -82,7 +83,7 @@ class _Teller:
         room = NEOW if not number else ROOMS.get(floor.room or "", "")
         event, fights = floor.event.get("event_name"), [*filter(None, floor.fights)]
         what = name_of("encounters", fights[-1]) if fights else name_of("events", event or "")
-        room = BOSS_CHEST if number in ledger.chests else room
+        room = BOSS_CHEST if number in ledger.chests else DOOR if number == ledger.door else room
         visit = Visit(number, page.act, room, what, page.hp, page.max_hp, page.gold)
         is_third_boss = ledger.third_boss <= number < ledger.door
         if page.hp == 0 or number + 1 == ledger.door or (page.act, room) == (LAST_ACT, "boss"):

@@ -12,13 +12,14 @@ from _sparring_native import slay
 from envs.errors import SparringError
 from envs.slay.batch import COMBAT_ID
 from envs.slay.climb_batch import CLIMB_ID
-from envs.slay.content import name_of
+from envs.slay.content import LAST_ACT, name_of
 from envs.slay.leaves import RUN_ID
 from envs.slay.options import read_character
 from envs.slay.positions import Follower, Position
 from envs.slay.screens import action_text
 from evaluation.advisor.review.story import (
     BOSS_CHEST,
+    DOOR,
     NEOW,
     ROOMS,
     Battle,
@@ -77,7 +78,8 @@ class Diary:
     def _visit(self, run: slay.Run) -> None:
         visits = self.story.visits
         if not visits or visits[-1].floor != run.floor:
-            room = BOSS_CHEST if run.screen == "boss_relic" else ROOMS.get(run.room or "", "")
+            room = ROOMS.get(run.room or "", DOOR if run.act == LAST_ACT else "")
+            room = BOSS_CHEST if run.screen == "boss_relic" else room
             visits.append(Visit(run.floor, run.act, room if run.floor else NEOW))
         visit, state = visits[-1], run.state()
         if run.screen == "combat":

@@ -22,7 +22,7 @@ class FloorReview:
 
     floor: int
     act: int
-    #: Neow, fight, elite, boss, event, shop, campfire, chest or boss chest. Empty if unknown.
+    #: Neow, fight, elite, boss, event, shop, campfire, chest, boss chest or door. Empty if unknown.
     room: str
     #: The monsters or the event.
     what: str
@@ -113,7 +113,8 @@ class Review:
     def goal(self) -> str:
         """What the chances mean, as a sentence."""
         return (
-            f"A chance is that of {GOALS[self.final_act]}, if our strongest agent took over there."
+            f"A chance is that of {GOALS[self.final_act]}, if our strongest agent took over there. "
+            "The best players win more often, above all with decks that it would not build."
         )
 
     @property
@@ -180,7 +181,7 @@ class Review:
     def _floors_table(self) -> Table:
         rows = [
             (
-                f"{floor.floor:>2} {floor.what or floor.room[:1].upper() + floor.room[1:]}",
+                f"{floor.floor:>2} {floor.what or floor.room.capitalize()}",
                 ", ".join(floor.changes),
                 f"{floor.hp}/{floor.max_hp}",
                 f"{_percent(floor.win_chance)} {_bar(floor.win_chance)}",

@@ -12,7 +12,7 @@ from evaluation.advisor.review.result import Outcome
 
 ROOMS = {"M": "fight", "E": "elite", "B": "boss", "?": "event", "$": "shop", "R": "campfire"}
 ROOMS |= {"T": "chest"}
-NEOW, BOSS_CHEST = "Neow", "boss chest"
+NEOW, BOSS_CHEST, DOOR = "Neow", "boss chest", "door"
 #: The last campfire of Act 3.
 FLOOR_BEFORE_THIRD_BOSS = 49
 

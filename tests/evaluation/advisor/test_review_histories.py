@@ -106,7 +106,7 @@ def test_relics_come_and_go_on_their_floors_with_their_uses():
     )
     assert found.relics(0) == {"Burning Blood": None, "NeowsBlessing": 3}
     assert found.relics(16) == {"Burning Blood": None, "NeowsBlessing": 1, "Omamori": 1}
-    assert [*found.relics(17)][0] == "Black Blood" and "Burning Blood" not in found.relics(17)
+    assert [*found.relics(17)] == ["Black Blood", "NeowsBlessing", "Omamori"]
     assert "Injury" not in found.deck(4)
 
 

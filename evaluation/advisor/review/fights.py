@@ -113,7 +113,7 @@ class FightJudge:
         if sum(regret for regret, _, _ in worst) < LEAST_REGRET:
             return None
         _, run, _ = worst[at := max(range(len(worst)), key=lambda at: worst[at][0])]
-        played = ", ".join(action_text(each, move) for _, each, move in worst[at:])
+        played = ", ".join(_move_text(each, move) for _, each, move in worst[at:])
         better = ", ".join(_words(bot, run))
         return TurnReview(run.fight_state()["turn"], played, better)
 
@@ -143,10 +143,14 @@ def _value_after(bot: FightSearchBot, run: slay.Run, move: str, if_won: float) -
     return bot.lines(run)[0].value
 
 
+def _move_text(run: slay.Run, move: str) -> str:
+    return "Choose " * move.startswith("pick") + action_text(run, move)
+
+
 def _words(bot: FightSearchBot, run: slay.Run) -> Iterator[str]:
     run = Position.of(run).run
     for action in bot.lines(run)[0].actions:
         if run.fight_outcome or (move := slay.story.move_for(run, action)) is None:
             return
-        yield action_text(run, move)
+        yield _move_text(run, move)
         run.apply(move)

@@ -131,9 +131,9 @@ class _Teller:
         if first <= last:
             floors = f"From floor {first} on the run" if first else "The run"
             yield (
-                f"{floors} does not follow from its seed, as happens with mods and older versions, "
-                "so it is rebuilt from its record, on a typical map. Paths, purchases and Neow's "
-                "offer are not judged there, and bottles are empty."
+                f"{floors} does not follow from its seed, as happens with mods, older versions and "
+                "cards not yet unlocked. It is rebuilt from its record, on a typical map: paths, "
+                "purchases and Neow's offer are not judged there, and bottles are empty."
             )
             if guessed := _named(item.id for item in ledger.belongings.guessed):
                 yield f"When these came, went or were upgraded is guessed: {guessed}."

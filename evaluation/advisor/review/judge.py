@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from _sparring_native import slay
 
-from envs.slay.content import card_name, name_of
+from envs.slay.content import LAST_ACT, card_name, name_of
 from evaluation.advisor.advisor import Advisor
 from evaluation.advisor.review.choices import review_choices
 from evaluation.advisor.review.fights import FightJudge
@@ -90,7 +90,7 @@ def _ending(story: Story) -> str:
         return f"one fight, {story.outcome}"
     last = story.visits[-1]
     if story.outcome == "won":
-        return "killed the Heart" if story.final_act == 4 else f"beat Act {story.final_act}"
+        return "killed the Heart" if story.final_act == LAST_ACT else f"beat Act {story.final_act}"
     if story.outcome == "lost":
         return f"died on floor {last.floor}" + f", to {last.what}" * bool(last.what)
     return f"stopped on floor {last.floor}"

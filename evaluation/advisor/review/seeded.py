@@ -50,6 +50,13 @@ class Seeded(Replay):
         super()._end_floor()
         self.left[self.floor.number] = self._as_seen()
 
+    def _unrecorded_pick(self, offer: Entry) -> int:
+        """An upgrade moves no random stream, so only the final deck can tell which card it was."""
+        cards, floor = self.ledger.belongings.cards, self.floor.number
+        upgraded = {card.spelt(floor - 1) for card in cards if floor in card.upgrades}
+        picks = [at for at, card in enumerate(offer["cards"]) if card in upgraded]
+        return picks[0] if picks and offer["kind"] == "upgrade" else super()._unrecorded_pick(offer)
+
     def _as_seen(self) -> slay.Run:
         run, number = self.run.copy(), self.floor.number
         # The replay leaves potions lying, and the ledger knows which were taken.

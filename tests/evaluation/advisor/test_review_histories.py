@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from _sparring_native import slay
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,6 +74,17 @@ def test_a_history_is_followed_from_its_seed_for_as_long_as_it_agrees():
     fight = record["damage_taken"][5]
     fight["enemies"] = "Maw"
     assert f"From floor {fight['floor']} on" in str(read_story(record).notes)
+
+
+def test_the_card_that_neow_upgraded_is_told_by_the_final_deck():
+    # The hero of `written` takes the second gift, and max HP changes nothing else.
+    gifts = [["UPGRADE_CARD", "NONE"], ["TEN_PERCENT_HP_BONUS", "NONE"]]
+    seed = next(n for n in range(999) if slay.Run(n).offer()["neow"][:2] == gifts)
+    record = written(seed, "ironclad", 2) | {"neow_bonus": "UPGRADE_CARD", "neow_cost": "NONE"}
+    record["master_deck"][record["master_deck"].index("Bash")] = "Bash+1"
+    story = read_story(record)
+    assert "seed" not in str(story.notes)
+    assert held(story.visits[0].run)[0] == Counter([*STARTER[:-1], "Bash+1"])
 
 
 def test_cards_that_the_game_does_not_record_are_put_down_to_their_causes():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from envs.slay import text
 from envs.slay.content import card_name, name_of, table
-from evaluation.advisor.advice import Advice
+from evaluation.advisor.advice import RARE_WINS, Advice
 from evaluation.outputs import check_replaceable, write_file
 from evaluation.pages import page
 
@@ -47,7 +47,11 @@ def write_page(result: Advice | Review, path: Path) -> None:
 
 def advice_data(advice: Advice) -> Json:
     losses = [fight.hp_losses for fight in advice.fights] if advice.kind == "fight" else []
-    return advice.as_dict() | {"hp_losses": losses[0] if losses else ()}
+    data: Json = advice.as_dict() | {"hp_losses": losses[0] if losses else ()}
+    for fight in [fight for holder in (data, *data["choices"]) for fight in holder["fights"]]:
+        if fight["win_rate"] >= RARE_WINS:
+            fight["damage"] = None
+    return data
 
 
 def position_data(position: Position) -> Json:

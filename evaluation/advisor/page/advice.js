@@ -1,7 +1,5 @@
 // A turn's lines, a choice's options, or a deck against a fight.
 const HISTOGRAM_ROWS = 10;
-// A deck that wins less often loses all its HP anyway, so the damage that it deals is shown too.
-const RARE_WINS = 0.2;
 
 const tenths = (number) => (Math.round(10 * number) / 10 + 0).toFixed(1).replace("-", "\u2212");
 const signed = (number) => (Math.round(10 * number) > 0 ? "+" : "") + tenths(number);
@@ -51,7 +49,7 @@ function withChange(text, format, change, [low, high], isGainGood) {
 function fightRow({ encounter, win_rate, ci95, hp_loss, hp_loss_ci95, damage, change }) {
   const wins = change ? withChange(chance(win_rate), points, change.win_rate, change.ci95, true) : withRange(chance, win_rate, ci95);
   const losses = change ? withChange(tenths(hp_loss), signed, change.hp_loss, change.hp_loss_ci95, false) : withRange(tenths, hp_loss, hp_loss_ci95);
-  const dealt = win_rate < RARE_WINS && damage != null ? [`${whole(100 * damage)}% of its HP taken`] : [];
+  const dealt = damage != null ? [`${whole(100 * damage)}% of its HP taken`] : [];
   const gain = dealt.length && change ? withChange(dealt[0], points, change.damage, change.damage_ci95, true) : dealt;
   return [element("span", "", encounter, element("small", "", ...gain)), element("span", "", ...wins), element("span", "", ...losses)];
 }

@@ -66,7 +66,8 @@ def test_a_turn_shows_its_steps_figures_and_position(browser, show):
 
 def test_only_a_tied_choice_reaches_the_best_and_only_a_clear_change_is_coloured(browser, show):
     best = replace(BEST, fights=(replace(FIGHT, change=CHANGE),))
-    show(advice("choice", best, CLOSE, WORSE, fights=(FIGHT,)))
+    show(advice("choice", best, CLOSE, WORSE, fights=(replace(FIGHT, win_rate=0, damage=0.4),)))
+    assert [note for note in texts(browser, "td small") if "HP" in note] == ["40% of its HP taken"]
     assert texts(browser, ".tag") == ["Best", "Too close to tell"]
     for option, reaches in ((".tied", True), (".option:last-child", False)):
         whisker, zero = (find(browser, f"{option} {part}").rect for part in (".range", ".zero"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -71,7 +71,8 @@ class Thought:
 class Scene:
     """A position within one step of the env, such as a turn of a fight that the env plays out."""
 
-    picture: Picture
+    #: It is called before the next scene is asked for, unless this one is left out.
+    draw: Callable[[], Picture]
     beat: Beat
     #: The move that is made in it, if any, and by whom if that is not the seat's player.
     move: str = ""

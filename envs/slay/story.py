@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -113,9 +114,9 @@ class SlayTeller(Teller, ABC):
     def _scene(self, move: str | None, player: str = "", thought: Thought | None = None) -> Scene:
         view = self.view
         beat = self.journal.beat(view)
-        picture = view.picture("", move, self.journal.route)
+        draw = partial(view.picture, "", move, self.journal.route)
         words = "" if move is None else view.move_words(move)
-        return Scene(picture, beat, words, player, 0, thought or Thought())
+        return Scene(draw, beat, words, player, 0, thought or Thought())
 
 
 class CombatTeller(SlayTeller):

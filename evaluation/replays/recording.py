@@ -219,7 +219,7 @@ class EnvRecording(Recording, Observer):
                 continue
             move = stored_move(scene.seat, [], scene.move, scene.thought)
             move.player = fit_name(scene.player)
-            self._waiting.append((Scene([move] if scene.move else []), scene.picture, scene.beat))
+            self._waiting.append((Scene([move] if scene.move else []), scene.draw(), scene.beat))
             self._write(until=self._is_filling)
 
     def _add(self, actions: Mapping[int, np.ndarray]) -> None:

@@ -60,8 +60,7 @@ class NimTeller(Teller):
     def scenes(self):
         self.moves += 1
         for words in ("Ponder", "Sigh") * (self.moves == 3):
-            picture = Picture(60, 40, GREEN)
-            yield Scene(picture, Beat({"Mood": words}), words, "a friend")
+            yield Scene(lambda: Picture(60, 40, GREEN), Beat({"Mood": words}), words, "a friend")
 
     def reason(self):
         return "Green took the last stick."

@@ -153,7 +153,8 @@ class Belongings:
 
     def _date_relics(self, chests: Sequence[int]) -> dict[str, Item]:
         final, starter = self._record["relics"], self._starter["relic"]
-        gained, lost = {starter: START}, {}
+        gained = {starter: START}
+        lost: dict[str, int] = {}
         for chest, offer in zip(chests, self._record["boss_relics"], strict=False):
             gained |= {offer["picked"]: chest} if "picked" in offer else {}
         for floor in self._floors:

@@ -52,7 +52,8 @@ def review_floors(story: Story, advisor: Advisor) -> list[FloorReview]:
     following = {"won": 1.0, "lost": 0.0}.get(story.outcome, so_far[-1] if so_far else 0.0)
     chances = [following := following if chance is None else chance for chance in reversed(own)]
     deeds = [(each.floor, each.action) for each in story.decisions if each.action in DEEDS]
-    hero, floors = slay.Run(0, story.ascension, character=story.character), []
+    hero = slay.Run(0, story.ascension, character=story.character)
+    floors: list[FloorReview] = []
     for visit, chance in zip(story.visits, reversed(chances), strict=True):
         # A run that is joined half way has nothing to compare its first floor with.
         changes = (

@@ -208,7 +208,8 @@ def log_runs(lines: Iterable[Mapping[str, Any]]) -> Iterator[list[Mapping[str, A
 
 
 def log_story(messages: list[Mapping[str, Any]], origin: str, final_act: int | None) -> Story:
-    follower, positions = Follower(final_act), []
+    follower = Follower(final_act)
+    positions: list[Position] = []
     for message in messages:
         with suppress(SparringError):
             positions += filter(None, [follower.read(message)])

@@ -124,7 +124,8 @@ def read_history(given: Mapping[str, Any], origin: str) -> History:
         )
     for key, needed in NEEDED.items():
         record[key] = [each for each in record.get(key, []) if each.keys() >= {*needed}]
-    record = {"seed_played": 0, "victory": False, "relics": [], "path_taken": []} | record
+    for key, usual in (("seed_played", 0), ("victory", False), ("relics", []), ("path_taken", [])):
+        record.setdefault(key, usual)
     record["ascension_level"] = min(max(record.get("ascension_level", 0), 0), HIGHEST_ASCENSION)
     record["path_per_floor"] = _rooms(record)
     record["floors_played"] = record["floor_reached"]

@@ -50,7 +50,8 @@ def read_story(source: Any, final_act: int | None = None, number: int | None = N
 
 def _one_of(runs: Iterable[T], number: int | None, path: str) -> tuple[T, list[str]]:
     """That run, or else the last, and a note if it is one of several."""
-    count, found = 0, []
+    count = 0
+    found: list[T] = []
     for count, run in enumerate(runs, 1):
         found = [run] if number in (None, count) else found
     if not found:

@@ -40,6 +40,11 @@ class FightJudge:
             for games in (FIRST_GAMES, ALL_GAMES)
         )
 
+    @property
+    def notes(self) -> list[str]:
+        is_blind = self._story.battles and 1 / (self._all_games + 1) > RARE
+        return ["At this budget, fights have too few games to be called costly."] * bool(is_blind)
+
     def review(
         self, chances: dict[int, float], progress: Callable[[float], None]
     ) -> list[FightReview]:
@@ -84,9 +89,8 @@ class FightJudge:
             seed=self._seed ^ first,
         )
         # A lone fight's env stops before Burning Blood heals.
-        return np.array(
-            fight.hp_after if battle.encounter else battle.hp - np.array(fight.hp_losses)
-        )
+        is_lone = not self._story.visits
+        return battle.hp - np.array(fight.hp_losses) if is_lone else np.array(fight.hp_after)
 
     def _cost(self, battle: Battle, left: np.ndarray, chances: dict[int, float]) -> float:
         """0 where the run's chance does not depend on the HP left, as after its last fight."""

@@ -25,7 +25,8 @@ def judge(
 ) -> Review:
     floors = review_floors(story, advisor)
     choices = review_choices(story, advisor, budget, seed, lambda at: progress(CHOICES_SHARE * at))
-    fights = FightJudge(story, advisor, budget, seed).review(
+    fight_judge = FightJudge(story, advisor, budget, seed)
+    fights = fight_judge.review(
         {floor.floor: floor.win_chance for floor in floors},
         lambda at: progress(CHOICES_SHARE + (1 - CHOICES_SHARE) * at),
     )
@@ -39,7 +40,7 @@ def judge(
         floors=tuple(floors),
         choices=tuple(choices),
         fights=tuple(fights),
-        notes=tuple(story.notes),
+        notes=(*story.notes, *fight_judge.notes),
     )
 
 

@@ -26,6 +26,7 @@ from evaluation.advisor.review.story import (
     Decision,
     Story,
     Visit,
+    aiming_at,
     at_the_door,
     before_second_boss,
 )
@@ -37,7 +38,9 @@ from evaluation.replays.schema import Step, fit_name
 class Diary:
     """Follows a run's positions in order, and writes its story."""
 
-    def __init__(self, first: slay.Run, final_act: int | None) -> None:
+    def __init__(self, first: slay.Run, final_act: int | None, is_joined: bool) -> None:
+        """`is_joined` if the first position may be in the middle of a fight."""
+        self._joined = first if is_joined else None
         character = read_character(first.character)
         self.story = Story(character, first.ascension, final_act or first.final_act)
         #: The fight under way: as it began, and its moves so far.
@@ -106,8 +109,16 @@ class Diary:
         self._fight, self._moves = None, []
 
     def _add_battle(self, fight: slay.Run, hp_after: int, potions: list[Any]) -> None:
+        moves = tuple(self._moves)
+        if fight is self._joined:
+            position, hp = (
+                Position.of(aiming_at(fight, self.story.final_act)),
+                fight.fight_state()["hp"],
+            )
+            self.story.battles.append(Battle(fight.floor, position, None, hp, hp_after, moves))
+            return
         hero = at_the_door(fight.before_fight(), self.story.final_act, [*filter(None, potions)])
-        hp, moves = fight.state()["hp"], tuple(self._moves)
+        hp = fight.state()["hp"]
         self.story.battles.append(Battle(fight.floor, hero, fight.encounter, hp, hp_after, moves))
 
 
@@ -125,7 +136,7 @@ def replay_story(replay: Replay, origin: str, final_act: int | None) -> Story:
     playback = play_back(replay, watch=lambda game, step: seen.extend(positions(game, step)))
     if not seen:
         raise SparringError(f"{origin} cannot be reviewed. {playback}")
-    story = _lone_fight(seen) if is_lone else _follow(seen, final_act).story
+    story = _lone_fight(seen) if is_lone else _follow(seen, final_act, is_terminal).story
     if not playback:
         story.notes.append(f"{playback} The review stops there.")
     if env == COMBAT_ID and not (is_terminal or is_lone):
@@ -133,8 +144,10 @@ def replay_story(replay: Replay, origin: str, final_act: int | None) -> Story:
     return story
 
 
-def _follow(seen: list[tuple[slay.Run, str | None]], final_act: int | None) -> Diary:
-    diary = Diary(seen[0][0], final_act)
+def _follow(
+    seen: list[tuple[slay.Run, str | None]], final_act: int | None, is_joined: bool
+) -> Diary:
+    diary = Diary(seen[0][0], final_act, is_joined)
     for run, action in seen:
         diary.see(run, action)
     return diary
@@ -218,7 +231,7 @@ def log_story(messages: list[Mapping[str, Any]], origin: str, final_act: int | N
     runs = [position.run for position in positions]
     goal = final_act or max(run.final_act for run in runs)
     actions = [*map(_action_between, runs, runs[1:]), None]
-    diary = _follow([*zip(runs, actions, strict=True)], goal)
+    diary = _follow([*zip(runs, actions, strict=True)], goal, is_joined=True)
     ending = messages[-1]["game_state"].get("screen_state")
     if diary.story.outcome == "unfinished" and isinstance(ending, dict) and "victory" in ending:
         if not ending["victory"]:

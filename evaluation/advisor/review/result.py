@@ -162,9 +162,8 @@ class Review:
             costly = sum(fight.costly for fight in survived)
             yield (
                 f"In {count} that you survived you {_change(lost)} HP, and the agent "
-                f"{_change(expected)} on average. {costly or 'None'} cost clearly more than "
-                f"{'it' if costly < 2 else 'they'} should have."
-            )
+                f"{_change(expected)} on average."
+            ) + f" {costly} of them cost clearly too much." * bool(costly)
         for fight in self.fights:
             if fight.died:
                 yield (

@@ -106,6 +106,18 @@ def test_a_persons_game_shows_the_turn_that_went_wrong(advisor):
     assert found.floors[-1].win_chance == 0 and found.choices[0].floor == 0
 
 
+def test_practice_that_starts_within_a_fight_is_judged_from_there(advisor):
+    lost = {"monsters": [{"name": "Jaw Worm", "intent": "attack 11"}], "hand": ["Strike"], "hp": 5}
+    options = {"position": lost}
+    game = TextGame("2", **options)
+    recording = TextRecording(game, "slay/Combat-v2", options, lambda menu: [0], every_step=True)
+    while not recording.is_over:
+        recording.step()
+    found = review(recording.replay, advisor, budget=0.05)
+    assert [(each.hp, each.died, each.win_rate) for each in found.fights] == [(5, True, 0)]
+    assert "too few games" in str(found.notes)
+
+
 def test_a_replay_of_one_fight_is_judged_and_another_games_is_refused(advisor):
     options = {"fight": {"encounter": "Jaw Worm", "hp": 50}}
     replay = evaluation.record_game("slay/Combat-v2", "heuristic", options=options)

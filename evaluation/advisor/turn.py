@@ -25,7 +25,7 @@ from evaluation.advisor.wording import Step
 from evaluation.intervals import Z95, wilson_interval
 
 #: At a budget of 1: the moves that the rules try, and those that the policy plays.
-LISTING_MOVES, WORK = 600_000, 200_000
+LISTING_MOVES, WORK = 1_400_000, 180_000
 #: The share of the progress bar that listing takes, against the rest.
 LISTING_SHARE = 0.1
 #: Each round: the turns that it plays, its share of the work, and the lines that it passes on.
@@ -65,8 +65,10 @@ def advise_turn(
     options = _rate(trials, race.turn.ends_run, _chance_after(run, trials, networks, seed))
     ranked = sorted(options, key=lambda at: options[at].rank, reverse=True)
     shown = [lines.index(line) for line in race.different([lines[at] for at in ranked])]
-    if options[shown[0]].option.lethal:
-        shown = shown[:FEWEST_SHOWN]
+    # A sure win is always worth knowing of, and little else is once it is the best.
+    wins = [at for at in ranked if options[at].option.lethal][:1]
+    most = FEWEST_SHOWN if wins == shown[:1] else MOST_SHOWN
+    shown = sorted([*dict.fromkeys(wins + shown)][:most], key=ranked.index)
     choices: list[Option] = []
     for at in shown:
         option = race.describe(lines[at], options[at].against(options[shown[0]]))
@@ -105,7 +107,7 @@ class _Race:
         self._meter = Meter((1 + LISTING_SHARE) * self._work, progress)
         self._meter.add(0)
         # Sure wins and escapes from death are cheap to find, so a small budget looks well too.
-        moves = round(LISTING_MOVES * max(budget, math.sqrt(budget)))
+        moves = round(LISTING_MOVES * max(budget, budget**0.7))
         self.turn = self._simulator.list_lines(
             run, moves, round(budget * slay_search.default_budget)
         )
@@ -122,22 +124,23 @@ class _Race:
                 self._meter.add(share * self._work)
                 continue
             trials = self._play(lines, turns, share, 1)
-            ranked = [lines[at] for at in np.argsort(-_scores(trials), kind="stable")]
+            order, is_lethal = np.argsort(-_scores(trials), kind="stable"), _is_lethal(trials)
+            ranked, wins = ([lines[at] for at in each] for each in (order, order[is_lethal[order]]))
             if turns == WHOLE_FIGHT:
                 earlier = dict(zip(lines, trials, strict=True))
-            lines = self._pass_on(ranked, passed)
+            lines = self._pass_on(ranked, wins[: passed // 4], passed)
         trials = self._play(lines, WHOLE_FIGHT, LAST_SHARE, FEWEST_LAST_WORLDS)
         if earlier:
             trials = np.concatenate([trials, [earlier[line] for line in lines]], 1)
         return lines, trials
 
-    def _pass_on(self, ranked: list[int], count: int) -> list[int]:
-        """The best, the best that differ from them, and the agent's own."""
+    def _pass_on(self, ranked: list[int], wins: list[int], count: int) -> list[int]:
+        """The best, the best that differ from them, these wins, and the agent's own."""
         distinct = [*{self.steps(line): line for line in ranked[:MOST_READ][::-1]}.values()]
         distinct.sort(key=ranked.index)
         heads = self._heads(distinct, count // 2)
         agents = [line for line in ranked if line == 0 and self.turn.searched]
-        kept = {self.steps(line): line for line in [*agents, *heads, *distinct]}
+        kept = {self.steps(line): line for line in [*wins, *agents, *heads, *distinct]}
         return sorted([*kept.values()][:count], key=ranked.index)
 
     def _heads(self, ranked: Iterable[int], count: int) -> list[int]:
@@ -304,6 +307,8 @@ def _rate(trials: np.ndarray, ends_run: bool, chance_after: float) -> dict[int, 
             hp_loss_ci95=(hp_loss - half, hp_loss + half),
             lethal=is_lethal,
         )
+        if _is_lethal(trials).any():  # What the critic only hopes for must not outbid a sure win.
+            kept = min(kept, (unit * own["worth"] + 1 - thrift) * lived[at], key=np.mean)
         score = float(kept.mean()) * bool(lived[at].any()) + unit * SURE_WIN_BONUS * is_lethal
         rank = not _is_doomed(own), score, float(own["value"].mean())
         error = unit * CRITIC_ERROR * float(goes_on[at].mean())

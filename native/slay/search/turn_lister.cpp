@@ -15,7 +15,7 @@ using core::search::mix;
 constexpr int kMaxDepth = 48;
 // A level may use this share of the moves that are left, and always opens a few positions.
 constexpr int kLevelShare = 3, kLuckyLevelShare = 8, kFewestOpened = 4;
-constexpr int kMovesPerLine = 150;
+constexpr int kMovesPerLine = 350;
 constexpr std::size_t kFewestLines = 200;
 // Of the wins and of the escapes from death: so many are kept that held in every further world, and
 // so many that did not.

@@ -145,6 +145,9 @@ class Flags:
     encounter: str | None = flag(
         None, kinds.text(), "Play the file's deck against this fight.", aliases=("fight",)
     )
+    paths: bool = flag(
+        False, kinds.SWITCH, "For an autosave: rate the ways on from its room, and not the room."
+    )
     compare: str | None = flag(
         None,
         kinds.text("FILE|AGENT"),
@@ -171,6 +174,7 @@ class Flags:
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.advise", argv)
     changes: dict[str, Any] = {"encounter": flags.encounter, "final_act": flags.final_act}
+    changes["paths"] = flags.paths or None
     result = advise(
         flags.file,
         budget=flags.budget,

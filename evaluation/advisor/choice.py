@@ -106,7 +106,7 @@ def advise_choice(
 
 
 def _screen_name(run: slay.Run) -> str:
-    return name_of("events", run.event) if run.screen == "event" else SCREENS[run.screen]
+    return name_of("events", str(run.event)) if run.screen == "event" else SCREENS[run.screen]
 
 
 def _changes_deck(run: slay.Run, after: slay.Run) -> bool:

@@ -70,7 +70,7 @@ def play_fights(
     wins = int(np.count_nonzero(at_end))
     low, high = wilson_interval(wins, count)
     return Fight(
-        encounter=name_of("encounters", run.encounter),
+        encounter=name_of("encounters", str(run.encounter)),
         fights=count,
         win_rate=wins / count,
         ci95=(low, high),

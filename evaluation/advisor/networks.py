@@ -31,7 +31,7 @@ WORK_OF_CHANCE = 12
 class Networks:
     def __init__(self, character: str) -> None:
         policy = ExportedPolicy.load(find_pretrained(COMBAT_ID, character))
-        self.character, self._tower = character, Leaves(policy.meta, policy.model).tower
+        self.character, self._tower = character, Leaves(policy.meta, policy.model).tower or b""
         self.simulator = slay_advice.Simulator(character, self._tower)
 
     @cached_property

@@ -130,7 +130,8 @@ def _with_picks(plan: Plan, before: slay.Run, look_ahead: LookAhead, budget: int
     action, grid = plan.actions[-1], plan.after
     form, count = PICKS.get(action, (None, 1))
     for number, lead, _, _ in look_ahead.ratings(grid, budget)[:count]:
-        run, actions, cards = grid, [], []
+        run, cards = grid, []
+        actions: list[str] = []
         while run.screen == "grid":
             actions.append(_best(run, look_ahead) if actions else slay.macro.menu(run)[number])
             cards.append(action_text(run, actions[-1]))

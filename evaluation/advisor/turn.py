@@ -46,6 +46,8 @@ FIGURES = np.dtype(
 #: These two are in the critic's units, where 1 is the hero at full HP. A line must promise this
 #: much more to be put before a sure win, and the critic errs by about this much between lines.
 SURE_WIN_BONUS, CRITIC_ERROR = 0.01, 0.003
+#: And this much more for each potion that it drinks, which could as well wait for the next turn.
+POTION_MARGIN = 0.005
 #: How much HP and potions count beside living: at least, and in the run's last fight. A run that is
 #: nearly won would otherwise have its lines ranked by one chance death.
 LEAST_THRIFT, LAST_THRIFT = 0.3, 0.01
@@ -62,7 +64,8 @@ def advise_turn(
     run = position.run
     race = _Race(run, networks, budget, seed, progress)
     lines, trials = race.finish()
-    options = _rate(trials, race.turn.ends_run, _chance_after(run, trials, networks, seed))
+    potions = [sum(step.verb == "potion" for step in race.steps(line)) for line in lines]
+    options = _rate(trials, potions, race.turn.ends_run, _chance_after(run, trials, networks, seed))
     ranked = sorted(options, key=lambda at: options[at].rank, reverse=True)
     shown = [lines.index(line) for line in race.different([lines[at] for at in ranked])]
     # A sure win is always worth knowing of, and little else is once it is the best.
@@ -85,7 +88,7 @@ def advise_turn(
         )
     return Advice(
         kind="turn",
-        title=f"{wording.place(position)}: {name_of('encounters', run.encounter)}, "
+        title=f"{wording.place(position)}: {name_of('encounters', str(run.encounter))}, "
         f"turn {run.fight_state()['turn']}",
         verdict=verdict,
         choices=tuple(choices),
@@ -163,7 +166,8 @@ class _Race:
 
     def _play(self, lines: list[int], turns: int, share: float, fewest: int) -> np.ndarray:
         """Figures [line, world]. The first worlds show what one costs."""
-        parts, worlds, spent = [], 0, 0
+        parts: list[np.ndarray] = []
+        worlds, spent = 0, 0
         allowed, most = share * self._work, MOST_WORLDS * turns
         cost = float(len(lines) * MOVES_PER_TURN * min(turns, MOVES_PER_TURN))
         while (left := max(fewest - worlds, min(int((allowed - spent) / cost), most - worlds))) > 0:
@@ -274,7 +278,9 @@ class _Rated:
         )
 
 
-def _rate(trials: np.ndarray, ends_run: bool, chance_after: float) -> dict[int, _Rated]:
+def _rate(
+    trials: np.ndarray, potions: list[int], ends_run: bool, chance_after: float
+) -> dict[int, _Rated]:
     """The critic's values on the way tell how much of each fight's end was luck."""
     lived, goes_on = 1.0 - trials["died"], trials["turns"] > 0
     luck = np.where(goes_on, trials["worth"] - trials["value"], 0).astype(float)
@@ -310,6 +316,7 @@ def _rate(trials: np.ndarray, ends_run: bool, chance_after: float) -> dict[int, 
         if _is_lethal(trials).any():  # What the critic only hopes for must not outbid a sure win.
             kept = min(kept, (unit * own["worth"] + 1 - thrift) * lived[at], key=np.mean)
         score = float(kept.mean()) * bool(lived[at].any()) + unit * SURE_WIN_BONUS * is_lethal
+        score -= unit * POTION_MARGIN * potions[at]
         rank = not _is_doomed(own), score, float(own["value"].mean())
         error = unit * CRITIC_ERROR * float(goes_on[at].mean())
         rated[at] = _Rated(option, kept, error, chance_after, rank)

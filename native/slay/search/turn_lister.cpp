@@ -20,6 +20,8 @@ constexpr std::size_t kFewestLines = 200;
 // Of the wins and of the escapes from death: so many are kept that held in every further world, and
 // so many that did not.
 constexpr int kSureKept = 24, kLikelyKept = 4, kFurtherWorlds = 48, kMostChecked = 400;
+// However much a line deals, it is listed after all that live.
+constexpr float kDeath = 1e6f;
 constexpr std::uint64_t kSplitSeed = 1, kCheckSeed = 2;
 
 // With what the agent's key leaves out, since here the order of any two cards may matter.
@@ -175,7 +177,7 @@ void TurnLister::try_move(int parent, int worlds, const Step& step) {
   const bool done = std::ranges::any_of(reached, is_done);
   // The worlds may have agreed on a draw by luck, so the line that waits to see it is listed too.
   if (!was_lucky && (lucky || done || !holds || showed_a_card(before, after)))
-    others_.push_back({node, false, defence});
+    others_.push_back({node, false, holds ? defence : defence - kDeath});
   if (holds && done && faces_death_) escapes_.push_back({node, false, defence});
   if (!holds || done) return;
   next_[lucky].push_back(node);
@@ -195,7 +197,7 @@ float TurnLister::close_turn(int node, int worlds) {
   const float worth = kept + 3 * static_cast<float>(after_[0].player.hp);
   if (wins) wins_.push_back({node, true, rough_worth(after_[0])});
   if (!wins && lives && faces_death_) escapes_.push_back({node, true, worth});
-  if (!wins && worlds == 1) others_.push_back({node, true, worth});
+  if (!wins && worlds == 1) others_.push_back({node, true, lives ? worth : worth - kDeath});
   return worth;
 }
 

@@ -104,6 +104,10 @@ def test_it_wins_or_lives_wherever_a_brute_force_search_does():
     assert sum(check_against_brute_force(seed, 3, QUICK) for seed in range(16)) > 20
 
 
+def test_lines_that_deal_much_and_die_do_not_crowd_out_those_that_live():
+    assert check_against_brute_force(115, 5, QUICK) == 2
+
+
 @pytest.mark.slow
 def test_it_matches_a_brute_force_search_in_many_larger_turns():
     assert sum(check_against_brute_force(seed, 5, 0.02) for seed in range(100, 400)) > 400

@@ -46,7 +46,7 @@ FIGURES = np.dtype(
 #: These two are in the critic's units, where 1 is the hero at full HP. A line must promise this
 #: much more to be put before a sure win, and the critic errs by about this much between lines.
 SURE_WIN_BONUS, CRITIC_ERROR = 0.01, 0.003
-#: And this much more for each potion that it drinks, which could as well wait for the next turn.
+#: A line that drinks gets no such bonus, and pays this for each potion, which could as well wait.
 POTION_MARGIN = 0.005
 #: How much HP and potions count beside living: at least, and in the run's last fight. A run that is
 #: nearly won would otherwise have its lines ranked by one chance death.
@@ -315,8 +315,8 @@ def _rate(
         )
         if _is_lethal(trials).any():  # What the critic only hopes for must not outbid a sure win.
             kept = min(kept, (unit * own["worth"] + 1 - thrift) * lived[at], key=np.mean)
-        score = float(kept.mean()) * bool(lived[at].any()) + unit * SURE_WIN_BONUS * is_lethal
-        score -= unit * POTION_MARGIN * potions[at]
+        score = float(kept.mean()) * bool(lived[at].any())
+        score += unit * (-POTION_MARGIN * potions[at] or SURE_WIN_BONUS * is_lethal)
         rank = not _is_doomed(own), score, float(own["value"].mean())
         error = unit * CRITIC_ERROR * float(goes_on[at].mean())
         rated[at] = _Rated(option, kept, error, chance_after, rank)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -100,7 +100,13 @@ def read_monsters(given: object, ascension: int, notes: Notes) -> list[dict[str,
 def encounter_of(monsters: Sequence[Mapping[str, Any]], act: int | None) -> Row:
     """The fight that has these monsters, or comes closest."""
     ids = [each["id"] for each in monsters]
-    row = table("encounters")[slay_position.encounter_of(ids, act or 1)]
+    row = _closest_fight(ids, act or 1)
+    own = {monster: _closest_fight([monster], act or 1) for monster in ids}
+    big = {each["id"]: key for key, each in own.items() if each["kind"] in ("Elite", "Boss")}
+    # Two elites do meet in Act 2's Colosseum.
+    if len(big) > 1 and _closest_fight(ids, 2)["kind"] != "Event":
+        names = " and ".join(name_of("monsters", monster) for monster in big.values())
+        raise SparringError(f"{names} are never in one fight. Correct the monsters.")
     if act and (row["act"] > act or (act == LAST_ACT and row["act"] < act)):
         raise SparringError(
             f"{row['name']} is a fight of Act {row['act']}, and this is Act {act}. Correct the "
@@ -109,9 +115,21 @@ def encounter_of(monsters: Sequence[Mapping[str, Any]], act: int | None) -> Row:
     return row
 
 
+def _closest_fight(monsters: list[str], act: int) -> Row:
+    return table("encounters")[slay_position.encounter_of(monsters, act)]
+
+
+def refuse_loose_powers(given: Mapping[Any, Any], known: Collection[str], of_monster: bool) -> None:
+    """Players write `strength = 2` beside `hp`."""
+    for key in given:
+        if tidy_key(key) not in known and (row := _power_index(of_monster).get(key)):
+            raise SparringError(f'{key} is a power. Write powers = {{ "{row["name"]}" = 2 }}.')
+
+
 def _monster_keys(given: object) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         return {"name": given}
+    refuse_loose_powers(given, MONSTER_KEYS, of_monster=True)
     for key in given:
         if tidy_key(key) in (*FIGHT_KEYS, "deck", "relics", "potions") and (
             tidy_key(key) not in MONSTER_KEYS
@@ -307,6 +325,8 @@ def combat_state(
     """All but the monsters."""
     character = hero["class"]
     player = {"current_hp": hero["current_hp"], "max_hp": hero["max_hp"]}
+    if isinstance(energy := keys.get("energy"), str):  # The game shows "2/3".
+        keys = {**keys, "energy": energy.partition("/")[0]}
     player |= {
         key: number(key, keys[key], 0, MAX_AMOUNT) for key in ("energy", "block") if key in keys
     }

@@ -62,6 +62,8 @@ def parse_record(data: bytes, source: object) -> dict[str, Any]:
     text = data.decode(json.detect_encoding(data), "replace").strip()
     if (saved := revealed(text)) is not None:
         text = saved.decode("utf-8", "replace").strip()
+    if text.startswith("{\\rtf"):
+        raise SparringError(f"{source} is rich text. Save it as plain text.")
     if not text.startswith("{"):
         if ".autosave" in str(source).casefold():
             raise SparringError(f"{source} is empty or damaged. Try the .backUp file beside it.")

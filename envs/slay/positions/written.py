@@ -52,6 +52,7 @@ def read_keys(given: Mapping[Any, Any]) -> dict[str, Any]:
     for key, value in given.items():
         is_group = tidy_key(key) in GROUPS and isinstance(value, Mapping)
         pairs += value.items() if is_group else [(key, value)]
+    fight.refuse_loose_powers(dict(pairs), (*KEYS, *ALIASES), of_monster=False)
     keys = checked_keys("key", pairs, KEYS, ALIASES)
     return with_max_hp({key: keys[key] for key in keys if (key, keys[key]) != ("campfire", False)})
 

@@ -37,16 +37,33 @@ bool is_walkable(const Run& run) {
   return run.map.rooms_in(row) != 0 && elite_rows <= run.pools.elites.kCapacity;
 }
 
-// The first map that has this kind of room in this row, with the burning elite still ahead.
+// The rooms of a row from which a path reaches the boss with no elite on it.
+Columns clear_of_elites(const Map& map, int row) {
+  if (row >= kMapRows) return 0;
+  const Columns above = clear_of_elites(map, row + 1);
+  Columns clear = 0;
+  for (const int x : core::Bits(map.rooms_in(row))) {
+    const MapNode& node = map.at(x, row);
+    if (node.room != Room::Elite && (row == kLastRow || (node.exits & above) != 0))
+      clear |= static_cast<Columns>(1 << x);
+  }
+  return clear;
+}
+
+// The first map that has this kind of room in this row, with the burning elite still ahead. A map
+// that is made up must force no elite on the hero, or all the advice would prepare for that.
 void stand_on_usual_map(Run& run) {
+  constexpr int kMostMerit = 7;
   const Room room = run.room == Room::Event ? Room::Unknown : run.room;
   const bool on_map = run.y >= 0 && run.y < kMapRows;
   int best = -1;
-  for (std::uint64_t seed = 1; seed <= kMapsTried && best < 3; ++seed) {
+  for (std::uint64_t seed = 1; seed <= kMapsTried && best < kMostMerit; ++seed) {
     const Map map = make_map(seed, run.act, run.setup.ascension, run.can_take(Key::Emerald));
     if (!on_map) return void(run.map = map);
+    const Columns clear = clear_of_elites(map, run.y + 1);
     for (const int x : core::Bits(map.rooms_in(run.y))) {
-      const int merit = 2 * (map.burning.x < 0 || leads_to_flame(map, x, run.y)) +
+      const int merit = 4 * (map.burning.x < 0 || leads_to_flame(map, x, run.y)) +
+                        2 * (run.y == kLastRow || (exits_from(map, x, run.y) & clear) != 0) +
                         (room == Room::None || map.at(x, run.y).room == room);
       if (merit > best && !map.burns(x, run.y)) best = merit, run.map = map, run.x = x;
     }

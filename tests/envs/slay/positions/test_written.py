@@ -198,6 +198,9 @@ def test_an_event_asks_for_what_is_written():
         (FIGHT | monster("nob", powers="flight 3"), "cannot have Flight"),
         (FIGHT | monster("nob", energy=3), "Move the monsters to the end"),
         (FIGHT | monster("heart") | {"floor": 3}, "fight of Act 4"),
+        (FIGHT | {"monsters": ["nob", "time eater"]}, "Nob and Time Eater are never in one fight"),
+        (FIGHT | {"focus": 2}, 'Write powers = { "Focus"'),
+        (FIGHT | monster("nob", vulnerable=2), 'Write powers = { "Vulnerable"'),
     ],
 )
 def test_a_position_that_cannot_be_says_what_is_wrong(keys, message):
@@ -236,6 +239,23 @@ def test_a_run_goes_on_from_any_floor_to_its_last_boss(floor, ascension):
     assert run.floor <= 55 + (ascension == 20)
 
 
+@pytest.mark.parametrize("offer", [{}, {"campfire": True}, {"cards": "Anger"}, {"event": "Lab"}])
+def test_a_made_up_map_forces_no_elite_on_the_hero(offer):
+    for floor in (floor for floor in range(2, 49) if 1 < floor % 17 < 15):
+        run = make_position(floor=floor, ascension=15, **offer).run
+        rooms = {(x, y): (symbol, exits) for x, y, symbol, exits in run.act_plan()["map"]}
+        x, row = run.position
+        columns = {x}
+        for y in range(row, 14):
+            exits = {to for each in columns for to in rooms[each, y][1]}
+            columns = {to for to in exits if rooms[to, y + 1][0] != "E"}
+        assert columns, floor
+
+
+def test_energy_may_be_written_as_the_game_shows_it():
+    assert make_position(**FIGHT | {"energy": "2/3"}).run.fight_state()["energy"] == 2
+
+
 def test_a_deck_can_face_any_fight_in_the_engine_or_the_env():
     position = make_position(deck="Strike x9, Anger (bottled)", hp=33, encounter="nob")
     for encounter, row in table("encounters").items():
@@ -257,7 +277,13 @@ def test_keys_that_are_passed_take_the_files_place(tmp_path):
     ("data", "message"),
     [
         (b"", "is empty"),
-        (b"hp = ", "not valid TOML"),
+        (b"hp = ", "not valid TOML.*has a value"),
+        (b"floor = 3\nhp = 31/80", "Put quotes round .*: hp = 31/80"),
+        (b'hand = ["Bash", Strike x2]', "Put quotes round"),
+        (b"hp: 31", "Put = between"),
+        ("character = \u201csilent\u201d".encode(), "straight quotes"),
+        (b'hand = ["a, b" "c"]', "Correct that line"),
+        (rb"{\rtf1 hp = 3}", "plain text"),
         (b'{"floor_num": 3', "cut short"),
         (b'{"master_deck": []}', "history"),
         (b"hpp = 3", r"a\.toml: Unknown key"),

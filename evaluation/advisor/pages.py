@@ -107,5 +107,5 @@ def _type_of(card: str) -> str:
 
 
 def _review_data(review: Review) -> Json:
-    picked = {"mistakes": review.mistakes, "costly_fights": review.costly_fights}
+    picked = {"costliest_choices": review.costliest_choices, "costly_fights": review.costly_fights}
     return review.as_dict() | picked | {"goal": review.goal}

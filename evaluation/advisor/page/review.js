@@ -7,9 +7,9 @@ function finding(floor, what, cost, facts, pick) {
   return element("li", "", element("div", "name", link, element("b", "", `${points(-cost)} points`)), factList(facts));
 }
 
-function choiceFacts({ choice, win_chance, best, best_win_chance, cost_ci95 }) {
+function choiceFacts({ choice, win_chance, best, best_win_chance, cost_ci95, told_apart }) {
   const lost = span(asPoints, cost_ci95);
-  return [["You chose", `${choice} (${chance(win_chance)})`], ["Better", `${best} (${chance(best_win_chance)})`], ...(lost ? [["Lost", `${lost} points`]] : [])];
+  return [["You chose", `${choice} (${chance(win_chance)})`], [told_apart ? "Better" : "Perhaps better", `${best} (${chance(best_win_chance)})`], ...(lost ? [["Lost", `${lost} points`]] : [])];
 }
 
 function fightFacts({ hp, hp_lost, died, expected_hp_lost, usual, win_rate, turn }) {
@@ -48,7 +48,8 @@ function floorDetails(floor, { choices, fights }) {
 }
 
 function showReview(review) {
-  const { title, goal, summary, floors, mistakes, costly_fights, notes } = review;
+  const { title, goal, summary, floors, costliest_choices, costly_fights, notes } = review;
+  const mistakes = costliest_choices.filter((each) => each.told_apart);
   const nearest = (number) => floors.reduce((one, other) => (Math.abs(other.floor - number) < Math.abs(one.floor - number) ? other : one));
   const details = element("section", "panel picked", element("p", "muted", "Pick a floor in a chart or the table."));
   const pick = (number) => {
@@ -66,7 +67,7 @@ function showReview(review) {
   byId("about").textContent = floors.length ? goal : "";
   byId("advice").append(...(summary.length ? [element("section", "panel verdict", ...summary.map((sentence) => element("p", "", sentence)))] : []));
   byId("side").append(
-    findingsPanel("Choices that cost most", "yellow", mistakes.map((each) => finding(each.floor, each.kind, each.cost, choiceFacts(each), goTo)), "No choice had a clearly better one."),
+    findingsPanel("Choices that cost most", "yellow", costliest_choices.map((each) => finding(each.floor, each.kind, each.cost, choiceFacts(each), goTo)), "No choice had a clearly better one."),
     findingsPanel("Fights that cost too much HP", "red", costly_fights.map((each) => finding(each.floor, each.encounter, each.cost, fightFacts(each), goTo)), "No fight cost clearly more than it should have."),
   );
   const rest = element("div", "rest", notesList(notes));

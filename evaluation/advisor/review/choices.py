@@ -12,7 +12,7 @@ from envs.slay.screens import action_text, deed_text
 from evaluation.advisor.advice import Option
 from evaluation.advisor.advisor import Advisor
 from evaluation.advisor.plans import free_rewards
-from evaluation.advisor.review.result import ChoiceReview
+from evaluation.advisor.review.result import LEAST_COST, ChoiceReview
 from evaluation.advisor.review.story import Decision, Story, aiming_at
 
 #: The advisor's budgets for the two looks, at a review's budget of 1.
@@ -20,8 +20,6 @@ FIRST_LOOK, SECOND_LOOK = 0.006, 0.3
 MAX_SECOND_LOOKS = 10
 #: Far from any seed nearby, since the advisor counts its worlds up from one.
 OTHER_LUCK = 2**40
-#: A smaller loss of chance is not worth a player's attention.
-LEAST_COST = 0.005
 SCREENS = {"map": "path", "rest": "campfire", "boss_relic": "boss relic", "rewards": "card"}
 GRIDS = {"remove": "removal", "obtain": "card", "transform_upgrade": "transform"}
 CARD_VERBS = ("card", "bowl", "leave")

@@ -24,6 +24,8 @@ LEAST_GAMES, MAX_GAMES = 2, 2_000
 RARE = 0.05
 #: and so much less on average.
 LEAST_HP = 5
+#: A death is costly too if the search lived in this share of its games.
+MOSTLY = 0.75
 MAX_TURN_REVIEWS, WORLDS_OF_MOVE = 3, 4
 #: The share of the run's prospects that a turn must give away to be named.
 LEAST_REGRET = 0.02
@@ -42,7 +44,7 @@ class FightJudge:
 
     @property
     def notes(self) -> list[str]:
-        is_blind = self._story.battles and 1 / (self._all_games + 1) > RARE
+        is_blind = self._story.battles and not _are_enough(self._all_games)
         return ["At this budget, fights have too few games to be called costly."] * bool(is_blind)
 
     def review(
@@ -65,6 +67,7 @@ class FightJudge:
         low, high = np.quantile(battle.hp - left, [RARE, 1 - RARE], method="nearest")
         # The player's own game counts as one of them, so a few games prove nothing.
         is_rare = (np.sum(left <= battle.hp_after) + 1) / (len(left) + 1) <= RARE
+        was_avoidable = died and _are_enough(len(left)) and np.mean(left > 0) >= MOSTLY
         return FightReview(
             floor=battle.floor,
             encounter=name_of("encounters", str(battle.encounter or battle.position.encounter)),
@@ -75,7 +78,7 @@ class FightJudge:
             usual=(int(low), int(high)),
             win_rate=float(np.mean(left > 0)),
             games=len(left),
-            costly=bool(is_rare and left.mean() - battle.hp_after >= LEAST_HP),
+            costly=bool(was_avoidable or (is_rare and left.mean() - battle.hp_after >= LEAST_HP)),
             cost=self._cost(battle, left, chances),
         )
 
@@ -120,6 +123,10 @@ class FightJudge:
         played = ", ".join(_move_text(each, move) for _, each, move in worst[at:])
         better = ", ".join(_words(bot, run))
         return TurnReview(run.fight_state()["turn"], played, better)
+
+
+def _are_enough(games: int) -> bool:
+    return 1 / (games + 1) <= RARE
 
 
 def _regret(bot: FightSearchBot, run: slay.Run, move: str) -> float:

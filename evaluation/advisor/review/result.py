@@ -12,6 +12,10 @@ from evaluation.display import Note, Part, Table, parts_html
 Outcome = Literal["won", "lost", "unfinished"]
 #: How many choices, and how many fights, the tables list.
 MAX_SHOWN = 8
+#: With fewer mistakes than this, the choices that came nearest to being one are listed too.
+FEWEST_CHOICES = 3
+#: A smaller loss of chance is not worth a player's attention.
+LEAST_COST = 0.005
 BAR_WIDTH = 10
 GOALS = {1: "beating Act 1", 2: "beating Act 2", 3: "beating Act 3", 4: "killing the Heart"}
 
@@ -104,6 +108,12 @@ class Review:
         return tuple(choice for choice in self.choices if choice.told_apart)
 
     @property
+    def costliest_choices(self) -> tuple[ChoiceReview, ...]:
+        """The mistakes, and after them any that may have been."""
+        costly = tuple(choice for choice in self.choices if choice.cost >= LEAST_COST)
+        return costly[: max(len(self.mistakes), FEWEST_CHOICES)]
+
+    @property
     def costly_fights(self) -> tuple[FightReview, ...]:
         """The costliest first."""
         costly = (fight for fight in self.fights if fight.costly)
@@ -147,12 +157,12 @@ class Review:
         if mistakes := self.mistakes:
             worst = mistakes[0]
             yield (
-                f"A clearly better choice was found for {len(mistakes)} of {len(self.choices)}. "
+                f"{len(mistakes)} of {len(self.choices)} choices had a clearly better one. "
                 f'The costliest was on floor {worst.floor}: "{worst.choice}", where "{worst.best}" '
                 f"had {_percent(worst.best_win_chance)} against {_percent(worst.win_chance)}."
             )
         elif self.choices:
-            yield f"No clearly better choice was found for any of {len(self.choices)}."
+            yield f"None of {len(self.choices)} choices had a clearly better one."
 
     def _about_fights(self) -> Iterator[str]:
         if survived := [fight for fight in self.fights if not fight.died]:
@@ -197,9 +207,9 @@ class Review:
                 f"{choice.choice} ({_percent(choice.win_chance)})",
                 f"{choice.best} ({_percent(choice.best_win_chance)})",
                 f"{100 * choice.cost:.1f} ({100 * choice.cost_ci95[0]:.1f} to "
-                f"{100 * choice.cost_ci95[1]:.1f})",
+                f"{100 * choice.cost_ci95[1]:.1f})" + ", not certain" * (not choice.told_apart),
             )
-            for choice in self.mistakes[:MAX_SHOWN]
+            for choice in self.costliest_choices[:MAX_SHOWN]
         ]
         columns = ("floor", "you chose", "better", "points lost (95%)")
         return Table("The choices that cost most", columns, rows)

@@ -11,6 +11,7 @@ from evaluation.advise import main
 from evaluation.advisor.advisor import Advisor
 from evaluation.advisor.review import review
 from evaluation.advisor.review.judge import review_floors
+from evaluation.advisor.review.result import ChoiceReview, Review
 from evaluation.advisor.review.sources import read_story
 from evaluation.live.rehearse import Tally, converse
 from evaluation.live.slay.command import Settings, bot_factory
@@ -37,6 +38,27 @@ def test_a_fight_is_costly_only_if_the_agent_loses_clearly_less(advisor):
     # A starter deck takes a few of the Cultist's blows, and Burning Blood heals 6.
     assert 0 <= costly.expected_hp_lost < 10 and costly.cost > 0 and not clean.costly
     assert shares == sorted(shares) and shares[-1] == 1
+
+
+def test_a_death_that_the_agent_mostly_avoids_is_costly(advisor):
+    # At 4 HP no death can have cost 5 HP too much. Two Bludgeons kill it before its first blow.
+    fights = [{"floor": 2, "enemies": "Cultist"}]
+    keys = {"current_hp_per_floor": [4, 0], "master_deck": ["Bludgeon+1"] * 9, "is_trial": True}
+    (fight,) = review(history(2, damage_taken=fights, relics=[], **keys), advisor, 0.25).fights
+    assert fight.died and fight.win_rate == 1 and fight.costly
+
+
+def test_choices_that_may_have_cost_are_listed_after_the_mistakes():
+    def choice(cost, is_clear):
+        return ChoiceReview(1, "card", "Skip", 0.3, (0, 1), "Anger", 0.4, cost, (0, 1), is_clear)
+
+    def listed(*choices):
+        found = Review("ironclad", 0, 3, "lost", "", (), choices, (), ())
+        return [each.cost for each in found.costliest_choices]
+
+    unclear = [choice(cost, False) for cost in (0.2, 0.05, 0.04, 0.001)]
+    assert listed(choice(0.1, True), *unclear) == [0.1, 0.2, 0.05]
+    assert listed(*[choice(0.1, True)] * 4, *unclear) == [0.1] * 4 and not listed(unclear[-1])
 
 
 def test_upgrading_at_one_hp_before_the_boss_is_a_mistake_and_resting_is_not(advisor):

@@ -15,7 +15,7 @@ ODD_SPACE = re.compile(
 )
 #: What a faulty line may show, and the way out. The first that fits counts.
 FIXES = (
-    (r"[\u2018-\u201f]", 'Type straight quotes ("), with your editor\'s smart quotes turned off'),
+    (r"[\u2018-\u201f]", "Type straight quotes (\"), with your editor's smart quotes turned off"),
     (r"^[\w\s]+:", "Put = between a key and its value"),
     (
         r"[=\[,]\s*(?!true\b|false\b)[a-zA-Z][^=\[\]{},]*($|[\]},])|=\s*\d+\s*[/x]\s*\d",

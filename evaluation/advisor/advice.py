@@ -80,6 +80,8 @@ class Option:
     hp_loss_ci95: Interval | None = None
     #: Whether a line wins the fight before the next turn, whatever the luck.
     lethal: bool = False
+    #: Whether the hero dies before the next turn, whatever the luck.
+    dies: bool = False
     #: For a choice that changes the deck: the elites and the boss to come, each with its `change`.
     fights: tuple[Fight, ...] = ()
 
@@ -151,7 +153,7 @@ class Advice:
         lines = [*self.position.left_out]
         for number, option in enumerate(self.choices[:MAX_HINTS], 1):
             figures = zip(names[1:-1], cells[1:-1], strict=True)
-            lines.append(f"{number}. {option.choice}")
+            lines.append(f"{number}. {_name(option)}")
             lines.append("   " + "; ".join(f"{name}: {cell(option)}" for name, cell in figures))
         return "\n".join([*lines, self.verdict])
 
@@ -172,6 +174,10 @@ def _figure(value: float | None, ends: Interval | None, scale: int = 1, unit: st
     assert value is not None and ends is not None
     middle, low, high = (f"{round(scale * each, 1) + 0:.1f}" for each in (value, *ends))
     return middle + unit + f" ({low} to {high})" * (low != high)
+
+
+def _name(option: Option) -> str:
+    return option.choice + " (you die)" * option.dies
 
 
 def _behind(option: Option) -> str:
@@ -205,7 +211,7 @@ _FIGHT: _Columns = {
 _RUN: _Columns = {"Wins the run": lambda each: _figure(each.win_chance, each.ci95, 100, "%")}
 #: By the kind of advice: each column's heading, and its text for a choice.
 COLUMNS: dict[str, _Columns] = {
-    kind: {first: lambda each: each.choice, **figures, BEHIND: _behind}
+    kind: {first: _name, **figures, BEHIND: _behind}
     for kind, first, figures in (
         ("turn", "Line", _FIGHT | _RUN),
         ("choice", "Choice", _RUN),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -66,6 +67,7 @@ class Advisor:
             sides = [(SEARCH, position, SEARCH), (rival, position, rival)]
         elif rival is not None:
             sides.append((names[1], rival, SEARCH))
+            position = _with_caveats_of(position, rival, names[1])
         count = max(round(checked_budget(budget) * FIGHTS), FEWEST_FIGHTS)
         meter = Meter(count * len(sides), progress)
         played = [
@@ -107,6 +109,15 @@ class Advisor:
         if character not in self._networks:
             self._networks[character] = Networks(character)
         return self._networks[character]
+
+
+def _with_caveats_of(position: Position, rival: Position, name: str) -> Position:
+    assumed = [each for each in rival.defaults if each not in position.defaults]
+    return replace(
+        position,
+        defaults=(*position.defaults, *(f"in {name}, {each}" for each in assumed)),
+        left_out=(*position.left_out, *(f"In {name}: {each}" for each in rival.left_out)),
+    )
 
 
 def checked_budget(budget: float) -> float:

@@ -107,7 +107,7 @@ class Futures:
             return Estimates(self._own_odds + leads, self._errors, CHANCE_ERROR)
         odds, noise, level_noise = self.played_odds()
         doubt, ever_won = noise**2 + STAND_IN_ERROR**2, np.nansum(self.chances, 1) > 0
-        own_error = self._errors**2 - self._critic_error**2
+        own_error = np.maximum(self._errors**2 - self._critic_error**2, 0)
         surprises = odds - leads
         surprises -= np.average(surprises, weights=(ever_won + 1e-9) / (own_error + doubt))
         # The futures cannot tell how far below one win in all of them a chance is.
@@ -119,6 +119,8 @@ class Futures:
         gap = float(odds[best]) - self._own_odds
         weight = FUTURES_WEIGHT / (1 + level_noise**2)
         shared = math.hypot(LEVEL_ERROR, weight * level_noise, gap * (1 - weight) / 2)
+        # Futures that are never won must not make room for a chance far above the critic's.
+        shared = min(shared, CHANCE_ERROR + abs(weight * gap) / Z95)
         if self.handicap:
             weight, shared = 0, CHANCE_ERROR
         errors = np.sqrt(trust * doubt + self._critic_error**2)

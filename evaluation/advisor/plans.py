@@ -55,8 +55,9 @@ def _free_reward(run: slay.Run) -> str | None:
     menu = slay.macro.menu(run)
     if len(menu) == 1:
         return menu[0]
-    # Or else skipping the cards would leave the relic behind too.
-    return "relic 0" if _offers_cards(run) and "relic 0" in menu and "key" not in menu else None
+    # Or else skipping the cards or a potion would leave the relic behind too.
+    has_more = _offers_cards(run) or run.offer()["potions"]
+    return "relic 0" if has_more and "relic 0" in menu and "key" not in menu else None
 
 
 def _offers_cards(run: slay.Run) -> bool:
@@ -67,18 +68,19 @@ def list_plans(position: Position, run: slay.Run, look_ahead: LookAhead, budget:
     """`run` is the position's, after its free rewards."""
     menu = slay.macro.menu(run)
     is_own = menu == slay.macro.menu(position.run)
-    plans: dict[object, Plan] = {}
+    plans: dict[frozenset[str], Plan] = {}
     for number, lead, error, _ in look_ahead.ratings(run, budget):
         action = menu[number]
-        if is_own and action not in position.actions:
+        # A potion is no rival to the cards, and is asked about once they are settled.
+        is_swap = action.startswith("discard_potion") and _offers_cards(run)
+        if is_swap or (is_own and action not in position.actions):
             continue
         first = Plan((action,), (_words(position, run, action),), lead, error, _after(run, action))
         for plan in _completed(first, run, look_ahead, budget):
             if run.screen == "shop":
                 plan = _with_purchases(plan, look_ahead, budget)
             # The same wares in another order are the same choice.
-            key = frozenset(plan.steps) if len(plan.steps) > 1 else plan.actions
-            plans.setdefault(key, plan)
+            plans.setdefault(frozenset(plan.steps), plan)
     return [*plans.values()]
 
 
@@ -112,7 +114,10 @@ def _completed(plan: Plan, before: slay.Run, look_ahead: LookAhead, budget: int)
         ranked = (menu[each.action] for each in look_ahead.ratings(after, budget))
         taken = next((each for each in ranked if each.startswith(TAKES_POTION)), None)
         if taken:
-            words = f"{action_text(after, taken)} in place of {_discarded(before, action)}"
+            new, old = action_text(after, taken), _discarded(before, action)
+            if old in new:  # The same potion again.
+                return
+            words = f"{new} in place of {old}"
             steps = (*plan.steps[:-1], words)
             plan = Plan((*plan.actions, taken), steps, plan.lead, plan.error, _after(after, taken))
         yield plan
@@ -153,6 +158,8 @@ def _with_purchases(plan: Plan, look_ahead: LookAhead, budget: int) -> Plan:
         if (action := _best(run, look_ahead)) == "leave":
             return replace(plan, actions=(*plan.actions, action), after=first)
         steps = (*plan.steps, action_text(run, action))
-        plan = Plan((*plan.actions, action), steps, plan.lead, plan.error, _after(run, action))
-        plan = next(_completed(plan, run, look_ahead, budget))
+        begun = Plan((*plan.actions, action), steps, plan.lead, plan.error, _after(run, action))
+        if not (further := next(_completed(begun, run, look_ahead, budget), None)):
+            break
+        plan = further
     return replace(plan, after=first)

@@ -53,6 +53,8 @@ POTION_MARGIN = 0.005
 LEAST_THRIFT, LAST_THRIFT = 0.3, 0.01
 #: A share of the run's chance that is less than any HP is worth.
 NEGLIGIBLE = 0.0005
+#: A line is as good as another if it ends worse in no more than this share of the worlds.
+SELDOM = 0.01
 #: A way to go on after a draw is named if it is taken this often.
 USUAL_SHARE = 0.3
 WORLDS_OF_NEXT_FIGHT = 64
@@ -67,6 +69,7 @@ def advise_turn(
     potions = [sum(step.verb == "potion" for step in race.steps(line)) for line in lines]
     options = _rate(trials, potions, race.turn.ends_run, _chance_after(run, trials, networks, seed))
     ranked = sorted(options, key=lambda at: options[at].rank, reverse=True)
+    ranked = _fullest_first(ranked, [*map(race.steps, lines)], trials)
     shown = [lines.index(line) for line in race.different([lines[at] for at in ranked])]
     # A sure win is always worth knowing of, and little else is once it is the best.
     wins = [at for at in ranked if options[at].option.lethal][:1]
@@ -82,7 +85,9 @@ def advise_turn(
     verdict = wording.verdict(best.choice, [each.choice for each in others if each.tied])
     if best.lethal:
         verdict = f"Best: {best.choice}. That wins the fight."
-    elif _is_doomed(trials).all():
+    elif others and not best.dies and all(each.dies for each in others):
+        verdict += " Each of the others dies."
+    elif best.dies:
         verdict = (
             f"No line was found that lives through this turn. The nearest miss: {best.choice}."
         )
@@ -138,12 +143,15 @@ class _Race:
         return lines, trials
 
     def _pass_on(self, ranked: list[int], wins: list[int], count: int) -> list[int]:
-        """The best, the best that differ from them, these wins, and the agent's own."""
+        """The best, those that differ, these wins, the agent's, and one with more Attacks."""
         distinct = [*{self.steps(line): line for line in ranked[:MOST_READ][::-1]}.values()]
         distinct.sort(key=ranked.index)
         heads = self._heads(distinct, count // 2)
         agents = [line for line in ranked if line == 0 and self.turn.searched]
-        kept = {self.steps(line): line for line in [*wins, *agents, *heads, *distinct]}
+        ended = [steps for steps in map(self.steps, distinct) if steps[-1].verb == "end"]
+        fuller = [line for line in distinct if ended and _attacks_more(self.steps(line), ended[0])]
+        fullest = sorted(fuller, key=lambda line: len(self.steps(line)))[-1:]
+        kept = {self.steps(line): line for line in [*wins, *agents, *fullest, *heads, *distinct]}
         return sorted([*kept.values()][:count], key=ranked.index)
 
     def _heads(self, ranked: Iterable[int], count: int) -> list[int]:
@@ -194,7 +202,7 @@ class _Race:
             usual = _usual_sequel(self._sequels[line], steps[-1], hand)
             named = ", ".join(wording.step_words(step, targets) for step in usual)
             words.append(wording.SEQUELS[last] + f" (most often: {named})" * bool(usual))
-        choice = wording.capitalized(", ".join(words))
+        choice = wording.capitalized(wording.line_words(words))
         words = [*map(wording.capitalized, words)]
         return replace(option, choice=choice, steps=tuple(words), actions=tuple(actions))
 
@@ -210,6 +218,28 @@ def _alike(one: Counter[Step], other: Counter[Step]) -> bool:
     """Whether one is the other in another order, or with a few cards more."""
     more = one - other, other - one
     return not all(more) and all(step.verb == "play" for each in more for step in each)
+
+
+def _attacks_more(steps: Sequence[Step], other: Sequence[Step]) -> bool:
+    """Whether two lines end the turn, and the first plays the other's cards and more Attacks."""
+    more, fewer = _plays(steps) - _plays(other), _plays(other) - _plays(steps)
+    are_attacks = all(step.verb == "play" and wording.is_attack(step) for step in more)
+    return steps[-1].verb == other[-1].verb == "end" and bool(more) and are_attacks and not fewer
+
+
+def _fullest_first(
+    ranked: list[int], steps: Sequence[Sequence[Step]], trials: np.ndarray
+) -> list[int]:
+    """In an easy fight only the critic's errors rank the lines, and may leave Attacks unplayed."""
+    best, worth = ranked[0], trials["worth"]
+    as_good = [
+        at
+        for at in ranked
+        if _attacks_more(steps[at], steps[best])
+        and not trials["died"][at].any()
+        and np.mean(worth[at] < worth[best] - CRITIC_ERROR) < SELDOM
+    ]
+    return [*dict.fromkeys([max(as_good, key=lambda at: len(steps[at]), default=best), *ranked])]
 
 
 def _usual_sequel(sequels: Sequence[Sequence[Step]], last: Step, hand: list[str]) -> list[Step]:
@@ -312,12 +342,13 @@ def _rate(
             hp_loss=hp_loss,
             hp_loss_ci95=(hp_loss - half, hp_loss + half),
             lethal=is_lethal,
+            dies=bool(_is_doomed(own)),
         )
         if _is_lethal(trials).any():  # What the critic only hopes for must not outbid a sure win.
             kept = min(kept, (unit * own["worth"] + 1 - thrift) * lived[at], key=np.mean)
         score = float(kept.mean()) * bool(lived[at].any())
         score += unit * (-POTION_MARGIN * potions[at] or SURE_WIN_BONUS * is_lethal)
-        rank = not _is_doomed(own), score, float(own["value"].mean())
+        rank = not option.dies, score, float(own["value"].mean())
         error = unit * CRITIC_ERROR * float(goes_on[at].mean())
         rated[at] = _Rated(option, kept, error, chance_after, rank)
     return rated

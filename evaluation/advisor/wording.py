@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from _sparring_native import slay
 
-from envs.slay.content import LAST_ACT, card_name, name_of
+from envs.slay.content import LAST_ACT, card_name, name_of, table
 from envs.slay.positions import Position
 from envs.slay.screens import ROOMS
 
@@ -41,6 +41,8 @@ SEQUELS = {
 }
 SIDES = {1: ["Ahead"], 2: ["Left", "Right"], 3: ["Left", "Middle", "Right"]}
 MAX_NAMED, ROWS_NAMED = 3, 3
+#: Steps that come round this often are named once, with a count.
+FEWEST_REPEATS, LONGEST_LOOP = 4, 8
 
 
 class Step(NamedTuple):
@@ -84,6 +86,32 @@ def step_words(step: Step, targets: dict[int, str]) -> str:
         case "end":
             return "end the turn"
     return PICKS.get(step.task, "take {}").format(and_list(map(card_name, step.ids)) or "nothing")
+
+
+def is_attack(step: Step) -> bool:
+    return bool(table("cards")[step.ids[0].partition("+")[0]]["type"] == "Attack")
+
+
+def line_words(steps: Sequence[str]) -> str:
+    parts, at = [], 0
+    while at < len(steps):
+        loops = (steps[at : at + size] for size in range(1, LONGEST_LOOP + 1))
+        loop = next(
+            (each for each in loops if _repeats(each, steps[at:]) >= FEWEST_REPEATS), steps[at:][:1]
+        )
+        count = _repeats(loop, steps[at:])
+        count = count if count >= FEWEST_REPEATS else 1
+        words = ", ".join(loop)
+        parts.append((f"({words})" if len(loop) > 1 else words) + f" x{count}" * (count > 1))
+        at += count * len(loop)
+    return ", ".join(parts)
+
+
+def _repeats(loop: Sequence[str], steps: Sequence[str]) -> int:
+    count = 0
+    while steps[count * len(loop) :][: len(loop)] == loop:
+        count += 1
+    return count
 
 
 def path_words(run: slay.Run, action: str) -> str:

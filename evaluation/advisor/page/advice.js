@@ -59,8 +59,8 @@ const fightsTable = (fights) => table(["Fight", "Wins", "HP lost"], fights.map(f
 function optionCard(option, rank, { kind, choices }, drawGap) {
   const [isBest, isLine] = [rank === 0 && choices.length > 1, kind === "turn"];
   const steps = element("ol", "steps", ...option.steps.map((step) => element("li", "", step)));
-  const tag = option.lethal ? "Lethal" : isBest ? "Best" : option.tied ? "Too close to tell" : "";
-  const name = element("div", "name", ...(tag ? [element("span", "tag", tag)] : []), isLine && option.steps.length ? steps : element("h2", "", capital(option.choice)));
+  const tag = option.lethal ? "Lethal" : option.dies ? "You die" : isBest ? "Best" : option.tied ? "Too close to tell" : "";
+  const name = element("div", "name", ...(tag ? [element("span", "tag", tag)] : []), isLine && option.steps.length ? steps : element("h2", "", kind === "fight" ? option.choice : capital(option.choice)));
   const figures = element("dl", "figures", ...optionFigures(option, kind), ...(rank ? [drawGap(option)] : choices.length > 1 ? [element("div", "gap")] : []));
   const card = element("li", `panel option${isLine ? " line" : ""}${rank ? (option.tied ? " tied" : "") : " best"}`, name, figures);
   const addsSteps = !isLine && option.steps.some((step) => !option.choice.toLowerCase().includes(step.toLowerCase()));

@@ -1,6 +1,7 @@
 """Advice between fights, and a deck against a fight."""
 
 import pytest
+from _sparring_native import slay
 
 from envs.errors import SparringError
 from envs.slay.content import CHARACTERS
@@ -110,6 +111,25 @@ def test_the_seed_of_the_run_changes_nothing_and_the_advisor_s_does():
 def test_a_deck_with_nothing_on_offer_gets_its_chance_and_its_fights():
     advice = advise({"floor": 3}, budget=QUICK)
     assert advice.kind == "outlook" and len(advice.choices) == 1 and len(advice.fights) == 4
+    best = advise({"floor": 13}, budget=SOME).best
+    assert 0 < best.ci95[0] < best.win_chance < best.ci95[1] < 1
+
+
+def test_a_run_whose_futures_are_all_lost_gets_no_generous_interval():
+    keys = {"ascension": 20, "floor": 30, "campfire": True}
+    assert advise(keys, budget=SOME).best.ci95[1] < 0.1
+
+
+def test_a_potion_is_no_rival_to_a_card_nor_to_itself():
+    run = slay.Run(3, 0)
+    while not (run.screen == "rewards" and run.offer()["potions"]):
+        run.skip_fight() if run.screen == "combat" else run.apply(run.heuristic())
+    run.set_hero({"potions": [run.offer()["potions"][0], "SmokeBomb", "SmokeBomb"]})
+    cards = advise(run, budget=QUICK)
+    assert all(each.choice.startswith(("Add", "Skip")) for each in cards.choices)
+    run.apply("card 0 0")
+    swap, leave = sorted((each.choice for each in advise(run, budget=QUICK).choices), reverse=True)
+    assert swap.endswith("in place of Smoke Bomb") and leave == "Leave"
 
 
 def test_progress_rises_to_the_end_and_may_stop_the_work():
@@ -141,6 +161,13 @@ def test_a_comparison_tests_hp_where_both_decks_always_win():
     assert other.fights[0].change.hp_loss_ci95[0] > 0 and not other.tied
     assert "HP more" in advice.verdict and "cannot be told apart in wins" in advice.verdict
     assert advise(starter, compare=starter, budget=0.02).choices[1].tied
+
+
+def test_a_comparison_says_what_the_other_deck_leaves_out_and_assumes():
+    rival = {"deck": ["Strike x5", "hermit:Dive"]}
+    found = advise({"encounter": "Cultist", "ascension": 9}, compare=rival, budget=QUICK).as_dict()
+    assert "hermit:Dive" in found["left_out"][0]
+    assert "in the other deck, ascension: 0" in found["defaults"]
 
 
 @pytest.mark.parametrize(

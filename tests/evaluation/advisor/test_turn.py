@@ -10,6 +10,7 @@ from _sparring_native import slay
 from envs.slay.content import CHARACTERS
 from envs.slay.positions import Position, make_position
 from evaluation.advise import advise
+from evaluation.advisor.wording import line_words
 from tests.evaluation.advisor.puzzles import PUZZLES, WINS, every_line, fits, played, reaches, worm
 
 QUICK = 0.01
@@ -187,6 +188,25 @@ def test_a_selection_is_advised_on_by_its_picks():
     run.apply("play 0")
     best = advise(Position.of(run), budget=QUICK).best
     assert best.steps[0] != "Discard Strike" and best.steps[0].startswith("Discard") and best.lethal
+
+
+def test_in_a_lost_fight_it_tells_which_lines_die_at_once():
+    # The twelfth card ends the turn, and only Impervious blocks the 28 that follow.
+    eater = {"name": "Time Eater", "intent": "attack 26", "powers": {"Time Warp": 11}}
+    keys = {"hp": 10, "hand": ["Strike", "Impervious", "Anger"], "monsters": [eater]}
+    advice = advise(keys, budget=QUICK)
+    assert [each.dies for each in advice.choices] == [False, True, True]
+    assert advice.verdict == "Best: Impervious. Each of the others dies."
+    assert str(advice).count("(you die)") == 2
+
+
+def test_no_attack_is_left_unplayed_where_it_costs_nothing():
+    keys = {"hand": ["Strike x3", "Defend x2"], "monsters": [{"name": "Cultist", "hp": 20}]}
+    assert advise(keys, budget=0.05).best.choice == "Strike, Strike, Strike, end the turn"
+
+
+def test_a_loop_is_named_once_with_its_count():
+    assert line_words([*"ab", *"cd" * 5, *"eee", *"ffff"]) == "a, b, (c, d) x5, e, e, e, f x4"
 
 
 def test_a_lost_turn_says_so():

@@ -5,6 +5,7 @@ from training.games import GameTraining
 #: For a clone of a built-in agent. A short phase with a high learning rate and entropy moves it
 #: away from the script. A longer one makes its orders random, since each matters so little.
 FAST = {
+    "opponent": "heuristic",
     "trunk_channels": 64,
     "trunk_blocks": 1,
     "critic_hidden": 64,
@@ -23,13 +24,20 @@ FAST = {
 }
 
 #: For a policy that PPO has already trained, such as `pretrained`.
-POLISH = FAST | {"policy_lr": "linear:3e-4:5e-5", "ppo_ent_coef": 0.0, "gae_gamma": 0.9995}
+POLISH = FAST | {
+    "opponent": "self:6,expert:3,heuristic:1",
+    "eval_opponent": "expert",
+    # A snapshot's long turns cost a network call for each order.
+    "snapshot_share": 0,
+    "policy_lr": "linear:3e-4:5e-5",
+    "ppo_ent_coef": 0.0,
+    "gae_gamma": 0.9995,
+}
 
 #: For random weights.
 SCRATCH = FAST | {
     # The planes already hold distances, and a short run learns as much with no convolution.
     "trunk_blocks": 0,
-    "opponent": "heuristic",
     "n_envs": 512,
     "ppo_minibatch_size": 1024,
     "policy_lr": "0:2.5e-3,40%:2e-3,100%:5e-5",

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -116,7 +116,9 @@ class RoundLearner:
                 model = initial_model(init_from, spec, env_id)
             self._trainer = trainer(Start(spec, env_id, settings, model, self.origin))
             stack.callback(self._trainer.close)
-            self._begin(found[0].progress if found else Progress(0, 0, 0), rollback is not None)
+            first = self._trainer.first_model()
+            new = Saved(first, Progress(0, 0, 0), from_scratch=init_from is None)
+            self._begin(replace(found[0], model=first) if found else new, rollback is not None)
             self._held = stack.pop_all()
         #: Its one thread does all the training, saving and logging, a round at a time.
         self._background = ThreadPoolExecutor(1)
@@ -211,8 +213,8 @@ class RoundLearner:
             self._fault_raised = True
             raise SparringError(self._fault)
 
-    def _begin(self, progress: Progress, rolling_back: bool) -> None:
-        self._saved = Saved(self._trainer.first_model(), progress)
+    def _begin(self, saved: Saved, rolling_back: bool) -> None:
+        self._saved, progress = saved, saved.progress
         #: What `act` plays.
         self.policy = ExportedPolicy(self._saved.model.export, self.origin)
         self._forget()
@@ -252,11 +254,12 @@ class RoundLearner:
         result = self._trainer.run(Job(number, self._saved.model, experience), stale)
         model, before = result.model if result else None, self.progress
         if model:
-            saved = Saved(model, Progress(number, before.passes + 1, before.dropped_passes))
+            progress = Progress(number, before.passes + 1, before.dropped_passes)
+            saved = replace(self._saved, model=model, progress=progress)
             policy, self._dropped_in_a_row = ExportedPolicy(model.export, self.origin), 0
         else:
             progress = Progress(number, before.passes, before.dropped_passes + 1)
-            saved, policy = Saved(self._saved.model, progress), self.policy
+            saved, policy = replace(self._saved, progress=progress), self.policy
             self._report_drop(number, result)
         trained = result.figures if result else {}
         figures = {f"round/{name}": float(value) for name, value in experience.figures.items()}

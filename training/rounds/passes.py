@@ -53,16 +53,23 @@ class Passes:
         meta = ExportedPolicy(start.model.export, start.origin).meta if start.model else {}
         # An export need not name its network's shape. Its weights must then fit the default one.
         shape = convert(meta.get("network") or {}, NetworkSettings, start.origin)
-        network = build_network(
-            start.spec, shape, training_of(start.env_id).build_network, seed=start.settings.seed
-        )
+        training = training_of(start.env_id)
+        network = build_network(start.spec, shape, training.build_network, seed=start.settings.seed)
         self._runner = Runner(network, start.spec, torch.device("cpu"), Acceleration())
         self._scale = ReturnScale()
         # A withheld option is code, such as a reward function, which the live game does not run.
         options = {k: decode(v) for k, v in meta.get("options", {}).items() if not is_withheld(v)}
         self._exporter = Exporter(
-            network, start.spec, start.env_id, options, shape=asdict(shape), scale=self._scale
+            network,
+            start.spec,
+            start.env_id,
+            options,
+            shape=asdict(shape),
+            scale=self._scale,
+            discount=lambda: start.settings.gae_gamma,
         )
+        if training.mixes or meta.get("samples"):
+            self._exporter.sample_by_default()
         self._optimizer = AdamState.of([{"params": list(network.parameters())}], start.settings.lr)
         if start.model:
             self._load(start.model)

@@ -55,6 +55,8 @@ class Progress:
 class Saved:
     model: Model
     progress: Progress
+    #: Whether the folder began with random weights.
+    from_scratch: bool = False
 
 
 def write(folder: Path, saved: Saved) -> None:
@@ -65,6 +67,7 @@ def write(folder: Path, saved: Saved) -> None:
         np.save(buffer := io.BytesIO(), tensor)
         files[f"{name}.npy"], shapes[name] = buffer.getvalue(), tensor.shape
     manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": shapes}
+    manifest |= {"from_scratch": True} if saved.from_scratch else {}
     manifest["sha256"] = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
     with atomic.replacing(folder) as draft:
         draft.mkdir()
@@ -91,7 +94,7 @@ def read(folder: Path) -> Saved:
         raise  # The files are whole, so a failure to convert them must not set them aside.
     except (LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise Damaged(f"{path} does not match its files ({one_line(error)})") from None
-    return Saved(model, progress)
+    return Saved(model, progress, record.get("from_scratch") is True)
 
 
 class Store:

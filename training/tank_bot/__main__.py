@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 #: The GUI gives the first two to every bot that it boots, and the rest are for one launch.
 NOT_FOR_A_BOT_DIR = ("server_url", "server_secret", "rollback", "rounds", "name")
-BY_LAYOUT = "Unset, what suits the weights' env."
+BY_LAYOUT = "Unset, what suits the weights."
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,6 +13,7 @@ from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from envs.layouts import same_spaces
 from envs.spec import OBSERVATION, unpack_masks
+from harnesses.kinds import expand_home
 from training.rounds.learner import Observation
 from training.rounds.store import Progress
 from training.tank_bot.layouts import BATTLE, layout_of, newest_save
@@ -28,6 +29,11 @@ class FixedPolicy:
             self.origin, self.progress = str(found[0]), found[1].progress
         elif init_from and (found := newest_save(init_from)):
             self.origin = str(found[0])
+        elif not init_from and any(expand_home(save_dir).glob("[!.]*")):
+            raise SparringError(
+                f"{save_dir} is no bot's folder, or its weights are damaged. To play a run, an "
+                "export or pretrained, pass it as --init-from."
+            )
         bot = load_agent(self.origin, env=BATTLE.env_id, greedy=False, seed=seed)
         if not isinstance(bot, ExportBot):
             raise SparringError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,9 +54,11 @@ BATTLE = Layout(
     native.LiveDuelist,
     schema.BATTLE_REWARD_WEIGHTS,
     schema.BATTLE_TURNS_PER_STEP,
-    # One round is mostly luck, and this network's weights each count for much.
+    # One round is mostly luck, so trained weights must move slowly.
     {"lr": 1e-5, "ppo_ent_coef": 0.0, "gae_gamma": 0.998},
 )
+#: At that rate, random weights learn next to nothing in hundreds of rounds.
+BATTLE_FROM_SCRATCH = replace(BATTLE, settings=BATTLE.settings | {"lr": 3e-4})
 
 
 def layout_of(spec: Spec) -> Layout:
@@ -79,8 +81,12 @@ def find_layout(save_dir: str | None, init_from: str | None) -> Layout:
     """That of the folder's weights, or else of those to start from, or else the newest."""
     for folder in filter(None, (save_dir, init_from)):
         if found := newest_save(folder):
-            return layout_of(ExportedPolicy(found[1].model.export, folder).spec)
-    if init_from is None or Path(init_from).suffix.lower() == ".zip":
+            layout = layout_of(ExportedPolicy(found[1].model.export, folder).spec)
+            is_new = layout is BATTLE and folder == save_dir and found[1].from_scratch
+            return BATTLE_FROM_SCRATCH if is_new else layout
+    if init_from is None:
+        return BATTLE_FROM_SCRATCH
+    if Path(init_from).suffix.lower() == ".zip":
         return BATTLE
     bot = load_agent(init_from, env=BATTLE.env_id)
     return layout_of(bot.policy.spec) if isinstance(bot, ExportBot) else BATTLE

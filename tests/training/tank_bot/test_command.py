@@ -4,17 +4,22 @@ import shlex
 import shutil
 import socket
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
+from envs.agents.loading import load_agent
 from envs.errors import SparringError
+from envs.spec import pack_masks
 from evaluation.tank_server import main as server_main
-from tests.training.rounds.trainers import wait_until
+from tests.training.rounds.trainers import EagerTrainer, wait_until
 from tests.training.tank_bot.tables import open_learner, serving
 from training.rounds import store
 from training.tank_bot.__main__ import main
+from training.tank_bot.fixed import FixedPolicy
 from training.tank_bot.folder import write_bot_dir
 from training.tank_bot.layouts import BATTLE, ROUND, find_layout
 
@@ -86,7 +91,22 @@ def test_a_folders_own_weights_decide_the_layout(tmp_path):
         assert find_layout(str(tmp_path / "v0"), "pretrained") is ROUND
     assert find_layout(str(tmp_path / "new"), str(tmp_path / "v0")) is ROUND
     assert find_layout(str(tmp_path / "new"), "pretrained_v0") is ROUND
-    assert find_layout(str(tmp_path / "new"), None) is BATTLE
+    assert find_layout(str(tmp_path / "new"), None).spec is BATTLE.spec
+
+
+@pytest.mark.parametrize(("init_from", "lr"), [(None, 3e-4), ("pretrained", 1e-5)])
+def test_a_folder_keeps_the_rate_that_suits_its_first_weights(tmp_path, init_from, lr):
+    def trainer(start):  # This stand-in saves only weights of its own.
+        return EagerTrainer(replace(start, model=None))
+
+    assert find_layout(str(tmp_path), init_from).settings["lr"] == lr
+    for _ in range(2):
+        with open_learner(tmp_path, None, trainer, BATTLE, init_from=init_from) as learner:
+            seen = {"observation": np.zeros(BATTLE.spec.shape, np.float32)}
+            learner.act(seen, pack_masks(np.ones(BATTLE.spec.mask_bits, bool)))
+            learner.end_round()
+        assert find_layout(str(tmp_path), None).settings["lr"] == lr
+    assert not load_agent(tmp_path / "latest").greedy, "an enemy learns to dodge a greedy gun"
 
 
 def test_writing_a_folder_again_loses_no_file_of_the_users(tmp_path):
@@ -147,3 +167,9 @@ def test_the_server_names_a_bad_flag_and_a_port_in_use():
         pytest.raises(SparringError, match="Cannot listen"),
     ):
         server_main(["--port", str(taken.getsockname()[1])])
+
+
+def test_a_bot_that_does_not_learn_never_takes_pretrained_for_another_folders_weights(tmp_path):
+    (tmp_path / "policy.json").touch()
+    with pytest.raises(SparringError, match="pass it as --init-from"):
+        FixedPolicy(str(tmp_path), None, 0)

@@ -21,7 +21,7 @@ from envs.checks import check_known
 from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions
 from envs.options import encode, for_report
-from envs.registry import UntrustedOption
+from envs.registry import GAMES, UntrustedOption
 from envs.sources import Source, open_all_seats
 from evaluation.arena import MAX_EPISODES, play
 from evaluation.display import Note, Part, Shown, Table
@@ -187,10 +187,13 @@ def _named(agent: AgentSource) -> tuple[str, AgentSource]:
 
 
 def _own_env(agents: Sequence[AgentSource]) -> str:
-    for agent in agents:
-        if isinstance(agent, Bot) and agent.env_id:
-            return agent.env_id
-    raise SparringError("None of these agents says which game it plays. Add --env ID.")
+    """The first model's, or a later version of it that another has: older policies play there."""
+    ids = [agent.env_id for agent in agents if isinstance(agent, Bot) and agent.env_id]
+    if not ids:
+        raise SparringError("None of these agents says which game it plays. Add --env ID.")
+    name = ids[0].rpartition("-v")[0]
+    versions = [each for each in ids if each in GAMES and each.rpartition("-v")[0] == name]
+    return max(versions, default=ids[0])
 
 
 def _shared_options(agents: Sequence[AgentSource], env: Source) -> dict[str, Any]:

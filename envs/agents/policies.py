@@ -63,7 +63,9 @@ class ExportBot(Bot):
             return None
         games = batch.searched
         if not (game := game_of(self.env_id)):
-            return flat_layout(games, self.spec)
+            # A .zip does not name its env, so its spaces alone say which game it plays.
+            other = None if self.needs_env else games.layout_for(self.spec)
+            return other or flat_layout(games, self.spec)
         is_same_game = games.made_from and GAMES[games.made_from[0]].name == game.name
         return games.layout_for(self.spec) if is_same_game else None
 

@@ -133,3 +133,10 @@ def test_a_report_says_that_a_named_policy_samples():
     assert not play_tournament(["pretrained", "walls"], **battle)["greedy"]
     assert not report.evaluate("pretrained", opponent="walls", **battle)["greedy"]
     assert report.evaluate("pretrained", opponent="walls", greedy=True, **battle)["greedy"]
+
+
+def test_models_of_two_versions_meet_in_the_later_one_in_either_order(request):
+    old, new = (request.config.rootpath / "envs/tank" / f"pretrained{v}" for v in ("", "_v1"))
+    for models in ([old, new], [new, old]):
+        played = play_tournament(models, episodes=1, options={"max_decisions": 3})
+        assert played["env"] == "tank/Duel-v1"

@@ -193,3 +193,9 @@ def test_a_search_with_no_env_loads_its_policy_once(monkeypatch):
     monkeypatch.setattr(ExportedPolicy, "load", lambda path: loads.append(path) or load(path))
     bot = load_agent(f"search+policy={pretrained_folder('connect_four/Duel-v0')}")
     assert (bot.env_id, len(loads)) == ("connect_four/Duel-v0", 1)
+
+
+def test_a_zip_plays_in_a_later_layout_of_its_game(tmp_path):
+    MaskablePPO("MlpPolicy", gym.make("tank/Duel-v0"), device="cpu").save(tmp_path / "model.zip")
+    played = play(tmp_path / "model.zip", "tank/Duel-v1", 1, options={"rounds": 1})
+    assert played.summary()["rounds"] == 1

@@ -4,6 +4,7 @@ import pytest
 from _sparring_native import tank as native
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pettingzoo.test import parallel_api_test
 
 import envs.tank
 from envs.errors import SparringError
@@ -172,3 +173,11 @@ def test_actions_and_features_have_names_that_the_manual_lists(request):
 @pytest.mark.parametrize("opponent", ["expert", "pretrained_v0", "ramfire"])
 def test_the_pretrained_policy_wins_most_rounds(opponent):
     assert rounds_won("pretrained", opponent, 6, 2)["round_win_rate"] > 0.5
+
+
+def test_a_battle_is_a_pettingzoo_env_too():
+    env = envs.tank.parallel_env(version=1, rounds=2)
+    assert env.observation_space("player_0")["observation"].shape == (BATTLE_SIZE,)
+    parallel_api_test(env, num_cycles=20)
+    with pytest.raises(SparringError, match="leave out version"):
+        envs.tank.parallel_env(players=4, version=1)

@@ -55,7 +55,7 @@ class Soap(torch.optim.Optimizer):
 
 
 def _as_matrix(tensor: Tensor) -> Tensor:
-    return tensor.reshape(len(tensor) if tensor.ndim else 1, -1)
+    return tensor.flatten(1) if tensor.ndim > 1 else tensor.reshape(-1, 1)
 
 
 def _step(state: dict[str, Tensor], gradient: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ def test_it_learns_the_difference_of_alike_inputs_where_adam_does_not():
     assert ours < adams / 2
 
 
-@pytest.mark.parametrize("shape", [(), (1, 1), (soap.MAX_SIDE + 1,)])
+@pytest.mark.parametrize("shape", [(), (0,), (1, 1), (soap.MAX_SIDE + 1,)])
 def test_with_nothing_to_rotate_it_is_adam_after_a_warmup(shape):
     ours, theirs = (torch.ones(shape, requires_grad=True) for _ in "ab")
     optimizer = soap.Soap([{"params": [ours], "lr": 0.1}])

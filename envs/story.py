@@ -98,6 +98,8 @@ class Teller:
     chapter_name = "Chapter"
     #: Whether several actions can have one name. All the legal ones are then named, and added up.
     has_equal_moves = False
+    #: By seat, where the game always has the same names and colours for them.
+    named_sides: Sequence[Side] = ()
 
     def __init__(self, batch: Batch, players: Sequence[str], you: int | None) -> None:
         self.batch, self.players, self.you = batch, players, you
@@ -105,7 +107,7 @@ class Teller:
     def sides(self) -> list[Side]:
         """By seat. It is asked once, after the reset."""
         names = [f"Seat {seat}" for seat in range(len(self.players))]
-        return [
+        return [*self.named_sides] or [
             Side(name if len(names) > 1 else "Player", seat_colour(seat))
             for seat, name in enumerate(names)
         ]

@@ -46,14 +46,18 @@ class Battle:
     #: With `save_to` or `record`.
     replay: Replay | None = field(compare=False)
     path: Path | None = field(compare=False)
+    #: What the game's pictures and pages call blue's seat, and red's.
+    sides: tuple[str, ...] = field(compare=False)
 
     def __str__(self) -> str:
-        blue, red = f"Blue ({self.blue})", f"Red ({self.red})"
+        blue, red = f"{self.blue} ({self.sides[0]})", f"{self.red} ({self.sides[1]})"
         undecided = "were cut short" if self.truncated else "drew"
         results = {"blue": f"{blue} beat {red}", "red": f"{red} beat {blue}"}
         result = results.get(self.winner or "", f"{blue} and {red} {undecided}")
+        reason = self.replay and self.replay.ending and self.replay.ending.reason
+        why = f" {reason}" if reason else ""
         saved = f" Saved to {self.path}." if self.path else ""
-        return f"{result} in {self.steps:,} steps of {self.env}, seed {self.seed}.{saved}"
+        return f"{result} in {self.steps:,} steps of {self.env}, seed {self.seed}.{why}{saved}"
 
     def __repr__(self) -> str:
         return f"<Battle: {self}>"
@@ -120,4 +124,5 @@ def play_battle(
         picture=replay.picture(-1),
         replay=replay if keeps else None,
         path=path,
+        sides=tuple(side.name for side in replay.header.sides),
     )

@@ -79,6 +79,8 @@ def draw_chart(axes: Axes, chart: Chart, colours: Mapping[str, Any], by_time: bo
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if chart.is_rate:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+    else:  # An offset would be written over the title.
+        axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid(alpha=0.3)
 
 

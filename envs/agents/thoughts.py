@@ -9,7 +9,7 @@ import numpy as np
 
 from envs.agents.policies import ExportBot
 from envs.agents.search import TreeSearchBot
-from envs.batch import Batch
+from envs.batch import SEARCH, Batch
 from envs.masks import forced_actions, is_legal, split_mask
 from envs.search import Found
 from envs.spec import Spec
@@ -31,7 +31,7 @@ def usual_thought(
     if isinstance(agent, ExportBot) and not agent.layout_in(teller.batch):
         return _of_policy(teller, agent, seat, action, np.zeros(0) if memory is None else memory)
     if isinstance(agent, TreeSearchBot) and (latest := agent.take_latest(seat)):
-        return _of_search(teller, seat, action, *latest)
+        return _of_search(teller, seat, action, agent.settings(teller.batch).rivals, *latest)
     return Thought()
 
 
@@ -53,13 +53,17 @@ def _of_policy(
     return thought
 
 
-def _of_search(teller: Teller, seat: int, action: np.ndarray, found: Found, row: int) -> Thought:
+def _of_search(
+    teller: Teller, seat: int, action: np.ndarray, rivals: str, found: Found, row: int
+) -> Thought:
     moves, shares = (array[row, : found.counts[row]] for array in (found.moves, found.policy))
     best = np.argsort(-shares, kind="stable")
     best = best[: MAX_EQUAL_ACTIONS if teller.has_equal_moves else TOP_MOVES]
     kept = np.union1d(best, np.flatnonzero((moves == action).all(axis=1)))
     top = _merged(teller, seat, moves[kept], shares[kept], action)
-    line = _line_names(teller.batch, found.line(row), [side.name for side in teller.sides()])
+    script = rivals if rivals in teller.batch.agents and rivals != SEARCH else None
+    sides = [side.name for side in teller.sides()]
+    line = _line_names(teller.batch, found.line(row), sides, script)
     return Thought(top, SEARCH_TOP, float(found.values[row]), SEARCH_VALUE, line=line)
 
 
@@ -75,9 +79,12 @@ def _merged(
 
 
 def _line_names(
-    batch: Batch, line: Sequence[tuple[int, list[int]]], sides: Sequence[str]
+    batch: Batch, line: Sequence[tuple[int, list[int]]], sides: Sequence[str], script: str | None
 ) -> list[str]:
-    """A move is named in its own position, so the line is played in a copy, as far as it can be."""
+    """A move is named in its own position, so the line is played in a copy, as far as it can be.
+
+    A line leaves out the moves of the `script` that the search took the other seats to be.
+    """
     spec, plies, names = batch.spec, deque(line), list[str]()
     with batch.copy() as twin:
         out = twin.buffers
@@ -91,8 +98,11 @@ def _line_names(
                 who = f"{sides[seat]}: " if spec.seats > 1 else ""
                 names.append(who + twin.action_name(0, seat, actions[seat]))
                 choosing.remove(seat)
-            if choosing:
-                break
+            for seat in sorted(choosing):
+                if not (script and plies) or seat == line[0][0]:
+                    return names
+                actions[seat] = twin.agent_actions(script)[0, seat]
+                names.append(f"{sides[seat]}: {twin.action_name(0, seat, actions[seat])}")
             twin.step(actions[None])
     return names
 

@@ -23,6 +23,7 @@ RATE_NAMES = {2: "double elixir", 3: "triple elixir"}
 class BattleTeller(Teller):
     batch: BattleBatch
     chapter_name = "Phase"
+    named_sides = tuple(map(story.Side, SEAT_NAMES, COLOURS))
 
     def __init__(self, batch: Batch, players: Sequence[str], you: int | None) -> None:
         super().__init__(batch, players, you)
@@ -30,9 +31,6 @@ class BattleTeller(Teller):
         #: The last position, and the one before this phase began.
         self._before: Battle | None = None
         self._opening: Battle
-
-    def sides(self) -> list[story.Side]:
-        return [story.Side(*pair) for pair in zip(SEAT_NAMES, COLOURS, strict=True)]
 
     def beat(self) -> Beat:
         self._now = now = self.batch.battle_in(0)

@@ -165,7 +165,8 @@ class EnvRecording(Recording, Observer):
             engine=batch.spec.engine,
         )
         # A game's own teller must see every position.
-        self._teller = (teller_of(env) if every_step else Teller)(batch, header.players, you)
+        own = teller_of(env)
+        self._teller = (own if every_step else Teller)(batch, header.players, you)
         self._get_raw_move = play_of(env.source).get_raw_move
         #: By seat: the rewards of the positions that were left out since the last that was kept.
         self._keeps, self._unpaid = keeps, np.zeros(batch.spec.seats, np.float32)
@@ -179,7 +180,7 @@ class EnvRecording(Recording, Observer):
         header.you, header.chapter_name = you, fit_name(self._teller.chapter_name)
         header.sides = [
             Side(fit_name(name), colour, fit_name(note))
-            for name, colour, note in self._teller.sides()
+            for name, colour, note in own.named_sides or self._teller.sides()
         ]
         super().__init__(header, every_step)
 

@@ -23,14 +23,14 @@ from envs.pictures import Picture
 from envs.pictures.plain import text_picture
 from envs.pictures.reading import Shape, Text
 from envs.records import GZIP_MAGIC
-from envs.registry import code_options
+from envs.registry import code_options, game_of
 from envs.stored import MB, Damaged
 from envs.story import Beat
 from evaluation.outputs import check_replaceable, write_file
 from evaluation.pages.shell import compress, in_iframe
 from evaluation.replays import schema
 from evaluation.replays.pages import INLINE_HEIGHT, replay_page
-from evaluation.replays.schema import FORMAT, Drawing, Ending, Header, Scene, Step, fit_name
+from evaluation.replays.schema import FORMAT, Drawing, Ending, Header, Scene, Side, Step, fit_name
 from evaluation.replays.stories import Changes
 from harnesses.kinds import expand_home, output_file
 
@@ -65,7 +65,7 @@ class Replay:
 
     def __init__(self, header: bytes) -> None:
         _check_length(header, schema.MAX_SUMMARY_LENGTH)
-        self.header = HEADERS.decode(header)
+        self.header = _with_sides(HEADERS.decode(header))
         self.ending: Ending | None = None
         self.seats = len(self.header.players)
         self.lines = [header]
@@ -166,7 +166,8 @@ class Replay:
         return compress(self.as_bytes())
 
     def page(self) -> str:
-        return replay_page(self.header, self.gzipped())
+        lines = [json.encode(self.header), *self.lines[1:], b""]
+        return replay_page(self.header, compress(b"\n".join(lines)))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes a page for `.html`, an animation for `.gif`, and otherwise the replay itself.
@@ -194,6 +195,15 @@ class Replay:
 
     def _repr_html_(self) -> str:
         return in_iframe(self.page(), "Replay", INLINE_HEIGHT)
+
+
+def _with_sides(header: Header) -> Header:
+    """Version 1 stores no sides, though its pictures have the game's own names and colours."""
+    seats = len(header.players)
+    if header.version == 1 and seats > 1 and (game := game_of(header.env)):
+        if len(sides := game.teller().named_sides) == seats:
+            header.sides = [Side(*side) for side in sides]
+    return header
 
 
 def shape_effort(stored: Raw) -> float:

@@ -24,7 +24,7 @@ def test_perfect_nim_is_won_by_the_side_that_theory_says(sticks, winner, outcome
 
 def test_a_battle_reads_as_a_sentence_and_shows_its_last_picture():
     battle = play_battle(lambda: DrawnNim(6, "rgb_array"), take_one, perfect_nim, seed=4)
-    assert str(battle) == "Red (perfect_nim) beat Blue (take_one) in 4 steps of nim, seed 4."
+    assert str(battle) == "perfect_nim (Seat 1) beat take_one (Seat 0) in 4 steps of nim, seed 4."
     assert battle.replay is None and battle.picture.pixels()[0, 0].tolist() == [0, 0, 200]
     assert "data:image/png" in battle._repr_html_()
 

@@ -1,10 +1,13 @@
 // The position in words: the ending, a card for each side with its move, and the game's own facts.
+// An env that has no words for its actions gives their numbers.
+const moveWords = (name) => (/^-?\d[\d.,e +-]*$/.test(name) ? `Action ${name}` : name);
+
 function topMoves({ top = [], pick = 0 }) {
   // Version 1 of the format lists equal moves apart.
   const merged = new Map();
   for (const [name, chance] of top) merged.set(name, Math.min(chance + (merged.get(name) ?? 0), 1));
   return [...merged].sort((a, b) => b[1] - a[1]).map(([name, chance]) => {
-    const row = element("li", name === top[pick]?.[0] ? "played" : "", element("span", "action", name), element("span", "chance", percent(chance)));
+    const row = element("li", name === top[pick]?.[0] ? "played" : "", element("span", "action", moveWords(name)), element("span", "chance", percent(chance)));
     row.style.setProperty("--chance", `${100 * chance}%`);
     row.title = name;
     return row;
@@ -16,7 +19,7 @@ function choice(move) {
   const { name = "", top = [], pick = 0, line = [], win_chance: chance, value } = move;
   const worth = chance != null ? [WIN_CHANCE, percent(chance)] : value != null && [valueName(move), figure(value)];
   const parts = [
-    pick >= top.length && element("p", "move", name),
+    pick >= top.length && element("p", "move", moveWords(name)),
     top.length && element("p", "caption", move.top_name ?? "The policy's probabilities"),
     top.length && element("ol", "", ...topMoves(move)),
     worth && element("p", "value", worth[0], element("b", "", worth[1])),

@@ -1,3 +1,8 @@
+import base64
+import gzip
+import json
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,12 +10,13 @@ from hypothesis import strategies as st
 
 from envs.agents.loading import load_agent
 from envs.agents.thoughts import usual_thought
+from envs.pictures.palette import BLUE, RED
 from envs.registry import make_batch
 from envs.story import Beat, Teller, Thought
 from evaluation import load_replay, play_back, record_game
 from evaluation.replays import recording, schema
 from evaluation.replays.stories import Changes, stored_move
-from tests.evaluation.replays.toys import TOLD, DrawnNim, NimTeller, take_one
+from tests.evaluation.replays.toys import FIXTURE, TOLD, DrawnNim, NimTeller, edited, take_one
 
 FOUR = "connect_four/Duel-v0"
 FACTS = st.dictionaries(st.sampled_from("ab"), st.sampled_from(["", "x", "y"]))
@@ -70,8 +76,10 @@ def test_equal_moves_are_one_row_with_the_sum_of_their_chances():
     assert dict(top) == pytest.approx(sums)
 
 
-def test_a_searchs_main_line_starts_with_its_move_and_names_each_side():
-    replay = record_game(FOUR, "search+budget=64", "random", options={"max_decisions": 2})
+@pytest.mark.parametrize("rivals", ["search", "heuristic"])
+def test_a_searchs_main_line_starts_with_its_move_and_names_each_side(rivals):
+    search = f"search+budget=64+rivals={rivals}"
+    replay = record_game(FOUR, search, "random", options={"max_decisions": 2})
     (move,), first, second = replay[0].moves, *(side.name for side in replay.header.sides)
     assert move.line[0] == f"{first}: {move.name}" and move.line[1].startswith(f"{second}: ")
     assert move.top[move.pick][0] == move.name and play_back(replay)
@@ -88,3 +96,10 @@ def test_ctrl_c_within_a_step_that_has_scenes_leaves_the_game_so_far(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         record_game("slay/Run-v4", "heuristic", options={"combat": fighter}, save_to=tmp_path / "a")
     assert load_replay(tmp_path / "a").ending.state == "stopped"
+
+
+def test_a_version_1_replay_has_the_names_and_colours_that_its_pictures_have():
+    replay = edited(load_replay(FIXTURE), 0, env="royale/Battle-v0")
+    packed = re.search(r'application/gzip">([^<]*)', replay.page())[1]
+    shown = json.loads(gzip.decompress(base64.b64decode(packed)).partition(b"\n")[0])
+    assert shown["sides"] == [{"name": "Blue", "colour": BLUE}, {"name": "Red", "colour": RED}]

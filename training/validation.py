@@ -167,7 +167,9 @@ class Validation:
                 is_best = competes and self._is_top_rated(candidate, rating, games)
                 score, scored = rating.elo, rating.results
             else:
-                is_best = competes and self._has_top_score(results)
+                is_best = self._clearly_leads(results) or (
+                    competes and self._has_top_score(results)
+                )
                 score, scored = results.mean_score, results
 
         if on_time:
@@ -266,6 +268,23 @@ class Validation:
                 )
             self._can_draw = False
             return None
+
+    def _clearly_leads(self, results: Results) -> bool:
+        """Whether its whole interval is above `best/`, so that more games would say the same.
+
+        Otherwise a run that is stopped early could keep a far weaker model than its curve shows.
+        """
+        run, best = self._run, self._best
+        if len(results.seeds) < GAME_COUNTS[0] or not (best and run.has_task_of(best)):
+            return False
+        is_repeat = best.progress.steps > run.progress.steps
+        if is_repeat or best.score is None or best.score_opening != results.opening:
+            return False
+        summary = results.summary()
+        low, high = summary["score_ci95"] or (0, 0)
+        if results.score_name == "outcome":  # Student's interval of a clean sweep has no width.
+            low, high = (2 * rate - 1 for rate in summary["ci95"])
+        return bool(best.score < low < high)
 
     def _has_top_score(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""

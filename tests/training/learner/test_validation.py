@@ -55,6 +55,20 @@ def test_few_games_draw_the_curve_of_a_slow_game_and_never_choose_the_best(tmp_p
     assert chosen and all(len(results.seeds) >= 32 for results in chosen)
 
 
+def test_a_clear_lead_on_fewer_games_takes_the_best_place_at_once(tmp_path, monkeypatch):
+    def first_update_only(progress, settings):
+        return progress.steps == UPDATE
+
+    monkeypatch.setattr(validation, "is_due", first_update_only)
+    monkeypatch.setattr(validation, "afforded_games", lambda *_: 32)
+    chosen, write = [], validation.write_model
+    monkeypatch.setattr(validation, "write_model", lambda *a: chosen.append(a[-1]) or write(*a))
+    learner(tmp_path, eval_games=64, seed=0, verbose=0).learn(10 * UPDATE)
+    first, *early, _ = chosen
+    assert early and all(len(each.seeds) == 32 for each in early)
+    assert all(each.mean_score > first.mean_score + 0.1 for each in early)
+
+
 def test_extra_points_change_nothing_that_self_play_learns_or_rates_by(tmp_path, monkeypatch):
     def trained(name):
         learner(tmp_path / name, Nim, opponent="self").learn(4 * UPDATE)

@@ -98,8 +98,8 @@ def _show(
             f"{each['episodes']:,}",
             with_interval(each["win_rate"], each["ci95"], ".1%"),
             *(f"{each[key]:,}" if key in each else "" for key in wins),
-            with_interval(each["mean_score"], each["score_ci95"], ".2f"),
-            with_interval(lead["difference"], lead["ci95"], "+.2f")
+            with_interval(each["mean_score"], each["score_ci95"], "z.2f"),
+            with_interval(lead["difference"], lead["ci95"], "+z.2f")
             if (lead := each.get("policy_lead"))
             else "",
         )

@@ -54,7 +54,9 @@ class DuelTeller(Teller):
         }
         return Beat(
             facts={"Discs": f"{played} of {len(CELLS)}"},
-            seats=[{"Can win at once": f"in {_columns(wins)}" if wins else "no"} for wins in self._wins],
+            seats=[
+                {"Can win at once": f"in {_columns(wins)}" if wins else "no"} for wins in self._wins
+            ],
             charts=charts,
             chapters=self._milestones.chapters(played, is_over, charts),
             moments=[] if is_over else [*self._events(before, mover=(played + 1) % 2)],

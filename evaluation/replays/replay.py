@@ -200,9 +200,9 @@ class Replay:
 def _with_sides(header: Header) -> Header:
     """Version 1 stores no sides, though its pictures have the game's own names and colours."""
     seats = len(header.players)
-    if header.version == 1 and seats > 1 and (game := game_of(header.env)):
-        if len(sides := game.teller().named_sides) == seats:
-            header.sides = [Side(*side) for side in sides]
+    game = game_of(header.env) if header.version == 1 and seats > 1 else None
+    if game and len(sides := game.teller().named_sides) == seats:
+        header.sides = [Side(*side) for side in sides]
     return header
 
 

@@ -30,6 +30,14 @@ POLL_SECONDS, MIN_GAME_SECONDS, MAX_GAME_SECONDS = 0.3, 3, 15
 MAX_POSITIONS, MAX_STRIDE = 150, 8
 
 
+@dataclass
+class Closed(BaseException):
+    """The run has ended."""
+
+    #: The `time.monotonic()` until which the game in progress may go on.
+    deadline: float
+
+
 class Policy(NamedTuple):
     agent: Agent
     #: Such as "learner at 20,000 steps".
@@ -100,7 +108,7 @@ class LiveGames:
     dashboard: Dashboard
     #: Gives the newest policy, once there is one.
     newest: Callable[[], Policy]
-    #: Waits for so many seconds. Like `newest`, it raises when the run ends.
+    #: Waits for so many seconds. Like `newest`, it raises `Closed` when the run ends.
     sleep: Callable[[float], None]
     trainer_pid: int | None
     env: Any
@@ -139,13 +147,15 @@ class LiveGames:
         )
         self.dashboard.show(game := LiveGame(recording.replay, lapse.stride))
         with contextlib.closing(recording.arena):
-            while not recording.is_over:
-                until = time.thread_time() + SLICE
-                while not recording.is_over and time.thread_time() < until:
-                    recording.step()
-                game.stride = lapse.stride
-                if not recording.is_over:
+            try:
+                while not _play_until(recording, time.thread_time, time.thread_time() + SLICE):
+                    game.stride = lapse.stride
                     self._wait(loan=MAX_LOAN)
+            except Closed as closed:  # There is no training left to take time from.
+                _play_until(recording, time.monotonic, closed.deadline)
+                raise
+            finally:
+                game.stride = lapse.stride
         self._length, watching = lapse.positions, len(game.replay) / game.replay.header.pace
         watching = min(max(watching, MIN_GAME_SECONDS), MAX_GAME_SECONDS)
         self._wait(began + watching - time.monotonic())
@@ -160,3 +170,10 @@ class LiveGames:
                 self.sleep(max(delay, POLL_SECONDS))
             else:
                 return
+
+
+def _play_until(recording: EnvRecording, clock: Callable[[], float], until: float) -> bool:
+    """Returns whether the game is over."""
+    while not recording.is_over and clock() < until:
+        recording.step()
+    return recording.is_over

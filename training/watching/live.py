@@ -25,7 +25,15 @@ from training.runs import atomic
 from training.settings.layers import env_name, stage_options
 from training.settings.schema import Settings
 from training.settings.stored import store
-from training.watching.messages import ENDING_SECONDS, PROCESS, Ending, Exported, Goal, Subject
+from training.watching.messages import (
+    ENDING_SECONDS,
+    LAST_GAME_SECONDS,
+    PROCESS,
+    Ending,
+    Exported,
+    Goal,
+    Subject,
+)
 
 START_SECONDS = 30
 
@@ -143,7 +151,7 @@ class LivePage:
         try:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 connection.send(self._ending)
-                process.wait(ENDING_SECONDS + CLOSE_SECONDS)
+                process.wait(LAST_GAME_SECONDS + ENDING_SECONDS + CLOSE_SECONDS)
         finally:
             process.kill()
             process.communicate()

@@ -15,6 +15,8 @@ from typing import Any, Literal, NamedTuple
 PROCESS = "training.watching.process"
 #: How long the end of a run waits for its pages to learn of it. A hidden tab asks once a second.
 ENDING_SECONDS = 2.5
+#: How long a finished run first waits for the game that somebody is watching to be played out.
+LAST_GAME_SECONDS = 1.5
 
 
 @dataclass(frozen=True)

@@ -19,18 +19,14 @@ from envs.errors import SparringError, one_line, printable
 from harnesses.redaction import redact_text
 from training.runs.folder import RunFolder
 from training.watching.dashboard import Dashboard
-from training.watching.games import LiveGames, Policy
-from training.watching.messages import ENDING_SECONDS, Ending, Exported, Subject
+from training.watching.games import Closed, LiveGames, Policy
+from training.watching.messages import ENDING_SECONDS, LAST_GAME_SECONDS, Ending, Exported, Subject
 from training.watching.readings import read_best
 
 #: An export that is no older than this is played without asking for another.
 FRESH_SECONDS = 3
 #: Between looks for a seed's first best model.
 LOOK_SECONDS = 0.5
-
-
-class Closed(BaseException):
-    """The run has ended."""
 
 
 class Session:
@@ -43,7 +39,8 @@ class Session:
         self._messages: queue.SimpleQueue[tuple[Any, float]] = queue.SimpleQueue()
         #: The first export, until it is played.
         self._unplayed: tuple[Exported, float] | None = None
-        self._is_over = threading.Event()
+        self._is_over, self._has_played = threading.Event(), threading.Event()
+        self._deadline = 0.0
         self._listener = threading.Thread(target=self._listen, daemon=True)
 
     def run(self) -> None:
@@ -54,13 +51,17 @@ class Session:
             except Exception as error:
                 self._dashboard.fault = cause = printable(redact_text(one_line(error)))
                 self._connection.send(cause)
+        self._has_played.set()
         self._listener.join()
 
     def _listen(self) -> None:
         with contextlib.suppress(EOFError, OSError):
             while not isinstance(message := self._connection.recv(), Ending):
                 self._messages.put((message, time.monotonic()))
+            grace = LAST_GAME_SECONDS * (message.state == "finished" and self._dashboard.has_viewer)
+            self._deadline = time.monotonic() + grace
             self._close()
+            self._has_played.wait(grace)
             self._dashboard.end(message, ENDING_SECONDS)
         self._close()
 
@@ -75,7 +76,7 @@ class Session:
 
     def _sleep(self, seconds: float) -> None:
         if self._is_over.wait(seconds):
-            raise Closed
+            raise Closed(self._deadline)
 
     def _play(self) -> None:
         if isinstance(sent := self._receive()[0], str):

@@ -222,6 +222,7 @@ def test_a_game_that_tells_nothing_still_has_a_chart_and_its_episodes(browser, s
     assert texts(browser, ".chart h2") == ["Reward so far"]
     assert texts(browser, "#chapters td") == ["Episode 1", "Episode 2", "Episode 3"]
     assert texts(browser, "#moments td")[-1] == "oracle won."
+    assert texts(browser, ".seat .move")[0].startswith("Action ")
 
 
 def test_space_presses_the_button_that_has_the_focus(browser, show):

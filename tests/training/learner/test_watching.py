@@ -2,26 +2,30 @@
 
 import contextlib
 import json
+import multiprocessing
 import os
+import pickle
 import random
 import re
 import threading
 import time
 from http.client import HTTPException
+from pathlib import Path
 
 import psutil
 import pytest
 from stable_baselines3.common.callbacks import BaseCallback
 
-from evaluation import record_game
+from evaluation import load_agent, record_game
 from evaluation.replays.replay import Replay
 from harnesses.command import read_flags
 from tests.browser import PATIENCE_SECONDS
-from tests.training.learner.test_live_page import get
+from tests.training.learner.test_live_page import GOAL, get
 from tests.training.learner.toys import ENV_ID, UPDATE, Pointing, learner, newest, tensors
 from training.settings.schema import Settings
-from training.watching import cost
-from training.watching.messages import PROCESS
+from training.watching import cost, games, process
+from training.watching.dashboard import Dashboard
+from training.watching.messages import PROCESS, Ending, Exported, Subject
 
 FOR_EVER = 10**9
 
@@ -106,6 +110,27 @@ def test_a_watched_run_shows_a_whole_game_and_ends_as_an_unwatched_one(tmp_path,
     capsys.readouterr()
     learner(tmp_path / "a", env).learn(watched.steps + UPDATE)
     assert not re.search("viser|Watch", capsys.readouterr().err)
+
+
+def test_the_game_in_progress_is_played_out_when_the_run_finishes(monkeypatch):
+    monkeypatch.setattr(games, "SLICE", 0)  # So that training never leaves it time for a move.
+    monkeypatch.setattr(process, "LAST_GAME_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(process, "_load", lambda _, name, stage: games.Policy(first, name, stage))
+    first, (ours, theirs) = load_agent("random"), multiprocessing.Pipe()
+    subject = Subject(Path("run"), [Path("run")], "", GOAL)
+    keywords = {"env": "connect_four/Duel-v0", "stages": [{}], "opponents": [("random", 1)]}
+    ours.send(pickle.dumps(keywords | {"trainer_pid": os.getpid()}))
+    ours.send(Exported(Path("run"), 0, 0, 0))
+    with Dashboard(subject) as dashboard, ours, theirs:
+        (
+            session := threading.Thread(target=process.Session(theirs, subject, dashboard).run)
+        ).start()
+        while not get(dashboard.server.port, "/news")["games"] and session.is_alive():
+            if ours.poll(0.02) and ours.recv() is None:
+                ours.send(Exported(Path("run"), 0, 0, 0))
+        ours.send(Ending("finished"))
+        session.join()
+        assert get(dashboard.server.port, "/news")["games"][0]["result"]
 
 
 @pytest.mark.filterwarnings("ignore:Loading")

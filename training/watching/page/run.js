@@ -98,7 +98,7 @@ class RunView {
       ["Steps", whole(progress.steps), seeds > 1 ? "of all seeds" : ""],
       ["Time left", left, `${duration(progress.seconds)} trained`],
       ["Speed", progress.speed == null ? "\u2013" : compact(progress.speed), "steps a second"],
-      best ? [`Best validation: ${best.title}`, bestValue(best), `${bestDetail(best, true)}${seeds > 1 ? ` of ${this.leader.name}` : ""}`] : ["Best validation", "\u2013", "none yet"],
+      best ? [`Best validation: ${best.title}`, bestValue(best), `${bestDetail(best, true)}${seeds > 1 ? ` of ${this.leader.name}` : ""}`] : ["Best validation", "\u2013", "none yet on enough games"],
     ];
   }
 

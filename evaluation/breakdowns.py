@@ -111,7 +111,7 @@ class Tally:
 
 def _mean_and_errors(totals: np.ndarray, counts: np.ndarray) -> tuple[float, np.ndarray]:
     """And each group's share of the mean's error. Their squares add up to its variance."""
-    events, groups = counts.sum(), np.count_nonzero(counts)
+    events, groups = counts.sum(), int(np.count_nonzero(counts))
     mean = float(totals.sum() / events)
     return mean, (totals - mean * counts) / events * math.sqrt(groups / max(groups - 1, 1))
 

@@ -18,7 +18,7 @@ COMMANDS = {
     "compare": ("evaluation.compare", "Puts runs side by side: curves, settings and final scores"),
     "play": ("evaluation.play", "Plays, shows or records one game, or opens a replay"),
     "advise": ("evaluation.advise", "Advises on a Slay the Spire position, or reviews a run"),
-    "companion": ("evaluation.live.companion", "Shows that advice while you play the real game"),
+    "companion": ("evaluation.companion", "Shows that advice while you play the real game"),
     "tournament": ("evaluation.tournament", "Plays agents against each other, and rates them"),
     "envs": ("envs", "Lists the envs, with their options and agents"),
     "export": ("training.export", "Writes a run's policy for use without the trainer"),

@@ -32,7 +32,7 @@ def advice_page(result: Advice | Review) -> str:
 
 
 def live_page() -> str:
-    """It asks its server for `news`, as `evaluation.live.companion.board.Board` gives it."""
+    """It asks its server for `news`, as `evaluation.companion.board.Board` gives it."""
     return page("Sparring's advice", [*VIEWER, FOLDER / "live.js"], is_live=True)
 
 

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager
 from urllib.request import urlopen
 
-from evaluation.live.companion.__main__ import Flags
+from evaluation.companion.__main__ import Flags
 from tests.evaluation.live.playing import new_bot, screen_of, tell
 
 TINY_BUDGET = 0.002

@@ -18,10 +18,10 @@ from hypothesis import strategies as st
 from envs.errors import SparringError
 from envs.slay.positions import make_position
 from evaluation.advisor.advice import Advice, Option
-from evaluation.live.companion import sights
-from evaluation.live.companion.__main__ import main
-from evaluation.live.companion.board import Board, open_server
-from evaluation.live.companion.sights import MessageReader, Sight
+from evaluation.companion import sights
+from evaluation.companion.__main__ import main
+from evaluation.companion.board import Board, open_server
+from evaluation.companion.sights import MessageReader, Sight
 from harnesses.slay.server.game import MENU, Game
 from tests.evaluation.live.person import TINY_BUDGET, person_plays, started_companion
 from tests.evaluation.live.playing import message_at
@@ -66,7 +66,7 @@ def test_after_ready_no_print_or_child_can_reach_the_game():
 
 def test_nothing_slow_is_imported_while_the_game_waits():
     """`-S` leaves out every installed package."""
-    words = [sys.executable, "-S", "-m", "evaluation.live.companion", "--from-mod"]
+    words = [sys.executable, "-S", "-m", "evaluation.companion", "--from-mod"]
     assert subprocess.run(words, input="", capture_output=True, text=True).stdout == "ready\n"
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from envs.slay.content import CHARACTERS
 from evaluation.advisor.advisor import Advisor
-from evaluation.live.companion.board import Board, open_server
-from evaluation.live.companion.sights import MessageReader
+from evaluation.companion.board import Board, open_server
+from evaluation.companion.sights import MessageReader
 from harnesses.slay.server.game import MENU, Game
 from tests.browser import DESKTOP, PHONE, assert_readable, resize, set_offline, wait_until
 from tests.evaluation.live.person import TINY_BUDGET, person_plays, started_companion

@@ -14,7 +14,7 @@ from harnesses.errors import SparringError
 from harnesses.slay import config
 from harnesses.slay.connection import listen
 
-MODULE = "evaluation.live.companion"
+MODULE = "evaluation.companion"
 HIGHEST_PORT, MAX_BUDGET = 65535, 100
 
 
@@ -65,8 +65,8 @@ def set_up_mod(path: Path, words: list[str]) -> None:
 
 def follow(flags: Flags) -> None:
     lines = listen() if flags.from_mod else None
-    from evaluation.live.companion import sights
-    from evaluation.live.companion.board import serve
+    from evaluation.companion import sights
+    from evaluation.companion.board import serve
 
     if lines is None:
         seen = sights.of_files(flags.path or sights.steam_folder(), flags.final_act)

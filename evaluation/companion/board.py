@@ -16,7 +16,7 @@ from envs.errors import SparringError, one_line
 from evaluation.advisor.advice import Advice
 from evaluation.advisor.advisor import Advisor
 from evaluation.advisor.pages import advice_data, live_page, position_data
-from evaluation.live.companion.sights import STARTING, Sight
+from evaluation.companion.sights import STARTING, Sight
 from evaluation.pages.server import Server
 from harnesses.slay.connection import tell
 

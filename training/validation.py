@@ -51,6 +51,9 @@ MAX_EXTRA_SHARE = 0.25
 GAME_COUNTS, RATED_GAME_COUNTS = (32, 128, 256), (32, 128, 256, 1024)
 #: Where even the least of those would take long: the games of a point that decides nothing.
 GLANCE_GAMES = 8
+#: The least share of its score by which a validation clearly leads. Games that all go alike have
+#: an interval of no width, though one in ten could still go otherwise.
+CLEAR_LEAD = 0.1
 #: A validation may take this many moves, or half an update's, or one for so many steps of the run.
 MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
 STEPS_PER_PICTURE, MAX_STEPS_TO_A_PICTURE = 100_000, 100
@@ -280,11 +283,8 @@ class Validation:
         is_repeat = best.progress.steps > run.progress.steps
         if is_repeat or best.score is None or best.score_opening != results.opening:
             return False
-        summary = results.summary()
-        low, high = summary["score_ci95"] or (0, 0)
-        if results.score_name == "outcome":  # Student's interval of a clean sweep has no width.
-            low, high = (2 * rate - 1 for rate in summary["ci95"])
-        return bool(best.score < low < high)
+        mean, ends = results.mean_score, results.summary()["score_ci95"]
+        return bool(ends and best.score < min(ends[0], mean - CLEAR_LEAD * abs(mean)))
 
     def _has_top_score(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""

@@ -51,7 +51,7 @@ class Game {
     const { players, sides = [], you } = (this.header = header);
     this.sides = players.map((player, seat) => {
       const { name, colour, note } = sides[seat] ?? { name: players.length > 1 ? `Seat ${seat}` : "Player", colour: nthColour(seat) };
-      return { name, label: seat === you && players.length > 1 ? `${name} (you)` : name, colour, note, player };
+      return { name, label: seat === you && players.length > 1 ? `${name} (you)` : name, colour, note, player, isOwn: seat === you };
     });
   }
 

@@ -28,11 +28,12 @@ function choice(move) {
   return element("div", "choice", ...parts.filter(Boolean));
 }
 
-function seatCard({ label, colour, note, player }, move, facts, isIdle) {
+function seatCard({ label, colour, note, player, isOwn }, move, facts, isIdle) {
   const who = move.player ?? [player, note].filter(Boolean).join(", ");
   const heading = element("h2", "", element("span", "side", label), element("span", "player", who));
   const card = element("section", "seat panel", heading, factList(Object.entries(facts)), choice(move));
   card.classList.toggle("policy", Boolean(move.top?.length));
+  card.classList.toggle("own", isOwn);
   card.classList.toggle("idle", isIdle);
   return coloured(card, colour);
 }

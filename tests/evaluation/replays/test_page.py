@@ -208,6 +208,7 @@ def test_the_address_keeps_the_step_through_a_reload(browser, show):
 def test_a_side_has_one_name_and_colour_and_a_chance_is_shown_as_one(browser, show):
     show(load_replay(TOLD), "#step=1")
     assert texts(browser, ".side") == ["Green", "Red (you)"]
+    assert find(browser, ".seat.own").location["y"] < find(browser, ".seat:not(.own)").location["y"]
     assert texts(browser, ".chart h2") == ["Taken", "Pile", "Chance of winning"]
     assert texts(browser, ".chart:first-child figcaption > span") == ["Green1", "Red (you)0"]
     red = find(browser, ".seat:last-child .side").value_of_css_property("color")

@@ -28,6 +28,8 @@ from evaluation.intervals import Z95, wilson_interval
 LISTING_MOVES, WORK = 1_400_000, 180_000
 #: The share of the progress bar that listing takes, against the rest.
 LISTING_SHARE = 0.1
+#: A turn too large to list whole has spent about this share of the policy's time on its listing.
+CUT_SHARE = 0.5
 #: Each round: the turns that it plays, its share of the work, and the lines that it passes on.
 WHOLE_FIGHT = 30
 ROUNDS = ((1, 0.1, 200), (1, 0.1, 32), (3, 0.15, 12), (WHOLE_FIGHT, 0.25, 8))
@@ -119,7 +121,9 @@ class _Race:
         self.turn = self._simulator.list_lines(
             run, moves, round(budget * slay_search.default_budget)
         )
-        self._meter.add(LISTING_SHARE * self._work)
+        saved = 0 if self.turn.whole else CUT_SHARE * self._work
+        self._meter.add(LISTING_SHARE * self._work + saved)
+        self._work -= saved
         self._seeds = np.random.default_rng(seed)
         self._sequels: dict[int, list[tuple[Step, ...]]] = {}
         self.steps = cache(lambda line: wording.read_steps(self.turn.steps(line)))

@@ -44,6 +44,8 @@ MOST_HP_SHARE = 1.25
 RISE_AGAIN = ("Darkling", "AwakenedOne")
 LARGE_SLIMES = ("AcidSlime_L", "SpikeSlime_L")
 SIGNED = ("Strength", "Dexterity", "Focus")
+#: The hero keeps these from the relics, unless they are written.
+LASTING = (*SIGNED, "Thorns")
 #: The game shows these, and the engine knows them from the monster or the hero's facing.
 IMPLIED = {name: name for name in ("Split", "Unawakened", "Explosive")} | {
     "Back Attack": "BackAttack"
@@ -250,7 +252,8 @@ def _powers(given: object, monster: str | None, notes: Notes) -> list[dict[str, 
         if power["usual"] and not monster:
             notes.assume(whose, amount)
         powers[row["id"]] = power | _as_the_mod_lists(row, power["amount"], notes)
-    return [power for power in powers.values() if monster or power["amount"]]
+    # A 0 says that what a relic gave is gone.
+    return [each for key, each in powers.items() if monster or each["amount"] or key in LASTING]
 
 
 def _as_the_mod_lists(power: Row, amount: int, notes: Notes) -> dict[str, Any]:

@@ -309,11 +309,13 @@ void keep_opening_powers(const Json& listed, const Player& opening, int turn, Pl
   const bool lists_powers = listed["powers"].present();
   for (int index = kPlayerPowerBegin; index < kPowerCount; ++index) {
     const auto power = static_cast<Power>(index);
-    const bool stays = power == Surrounded || power == Confusion || power == PenNib;
+    const bool stays = power == Surrounded || power == Confusion || power == PenNib ||
+                       power == Strength || power == Dexterity || power == Focus || power == Thorns;
     const bool passes = power == Vigor || power == Weak || power == StrengthDown;
     if (!opening.powers.has(power) || listed_power(listed, info(power).id).present()) continue;
+    const int spent = power == Strength && turn > 1 ? opening.powers[StrengthDown] : 0;
     if (stays || (!lists_powers && (turn == 1 || !passes)))
-      player.powers.set(power, opening.powers[power]);
+      player.powers.set(power, opening.powers[power] - spent);
   }
 }
 

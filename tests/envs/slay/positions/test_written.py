@@ -252,6 +252,19 @@ def test_a_made_up_map_forces_no_elite_on_the_hero(offer):
         assert columns, floor
 
 
+@pytest.mark.parametrize(
+    ("keys", "powers"),
+    [
+        ({"relics": "Vajra", "powers": "weak 1"}, {"Strength": 1, "Weakened": 1}),
+        ({"relics": "Vajra, Bronze Scales", "powers": "strength 0"}, {"Thorns": 3}),
+        ({"relics": "Vajra", "powers": "strength 4"}, {"Strength": 4}),
+        ({"relics": "Mutagenic Strength", "turn": 2}, {}),
+    ],
+)
+def test_what_a_relic_gives_for_the_whole_fight_stays_unless_it_is_written(keys, powers):
+    assert make_position(**FIGHT | keys).run.fight_state()["powers"] == powers
+
+
 def test_energy_may_be_written_as_the_game_shows_it():
     assert make_position(**FIGHT | {"energy": "2/3"}).run.fight_state()["energy"] == 2
 

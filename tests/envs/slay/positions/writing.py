@@ -8,6 +8,7 @@ from itertools import cycle
 from _sparring_native import slay, slay_live
 
 from envs.slay.content import card_name, name_of
+from envs.slay.positions.fight import LASTING
 
 ROOMS = {"M": "MonsterRoom", "E": "MonsterRoomElite", "B": "MonsterRoomBoss", "R": "RestRoom"}
 ROOMS |= {"$": "ShopRoom", "T": "TreasureRoom", "?": "EventRoom", None: "TreasureRoomBoss"}
@@ -57,7 +58,7 @@ def written(run):
         "deck": [*map(card_name, run.state()["deck"])],
         "relics": [f"{name_of('relics', relic)} ({count})" for relic, count in hero["relics"]],
         "potions": [name_of("potions", potion) for potion in hero["potions"] if potion],
-        "powers": powers(state),
+        "powers": powers(state) + [f"{each} 0" for each in LASTING if each not in state["powers"]],
         "stance": state.get("stance"),
         "orbs": [f"Dark {n}" if orb == "Dark" else orb for orb, _, n in state.get("orbs", ())],
         "orb_slots": state.get("orb_slots"),

@@ -26,7 +26,6 @@ FAST = {
 #: For a policy that PPO has already trained, such as `pretrained`.
 POLISH = FAST | {
     "opponent": "self:6,expert:3,heuristic:1",
-    "eval_opponent": "expert",
     # A snapshot's long turns cost a network call for each order.
     "snapshot_share": 0,
     "policy_lr": "linear:3e-4:5e-5",

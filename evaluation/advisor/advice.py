@@ -148,13 +148,13 @@ class Advice:
         return Table(title + marks, ("Deck", *(each.encounter for each in self.fights)), rows)
 
     def __str__(self) -> str:
-        """In plain lines, for a hint."""
+        """In plain lines, for a hint. A number would be taken for one of the menu's."""
         names, cells = zip(*COLUMNS[self.kind].items(), strict=True)
         lines = [*self.position.left_out]
-        for number, option in enumerate(self.choices[:MAX_HINTS], 1):
+        for option in self.choices[:MAX_HINTS]:
             figures = zip(names[1:-1], cells[1:-1], strict=True)
-            lines.append(f"{number}. {_name(option)}")
-            lines.append("   " + "; ".join(f"{name}: {cell(option)}" for name, cell in figures))
+            lines.append(f"- {_name(option)}")
+            lines.append("  " + "; ".join(f"{name}: {cell(option)}" for name, cell in figures))
         return "\n".join([*lines, self.verdict])
 
     def _repr_html_(self) -> str:

@@ -64,6 +64,10 @@ def parse_record(data: bytes, source: object) -> dict[str, Any]:
         text = saved.decode("utf-8", "replace").strip()
     if text.startswith("{\\rtf"):
         raise SparringError(f"{source} is rich text. Save it as plain text.")
+    if text[:20].casefold().startswith(("<!doctype html", "gif8")):
+        raise SparringError(
+            f"{source} is only for looking at. To review a game, record it as a .replay file."
+        )
     if not text.startswith("{"):
         if ".autosave" in str(source).casefold():
             raise SparringError(f"{source} is empty or damaged. Try the .backUp file beside it.")

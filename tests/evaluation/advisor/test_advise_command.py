@@ -41,7 +41,7 @@ def test_the_command_prints_a_table_and_one_line_of_json(file):
 def test_the_module_is_the_function_too(file):
     advice = evaluation.advise(file, budget=0.01)
     assert advice == evaluation.advise.advise(file, budget=0.01)
-    assert "1. Bash, Strike\n" in str(advice) and "<table>" in advice._repr_html_()
+    assert "- Bash, Strike\n" in str(advice) and "<table>" in advice._repr_html_()
 
 
 def test_it_saves_a_page_or_json_and_replaces_only_its_own(file, tmp_path, capsys):

@@ -297,6 +297,7 @@ def test_keys_that_are_passed_take_the_files_place(tmp_path):
         ("character = \u201csilent\u201d".encode(), "straight quotes"),
         (b'hand = ["a, b" "c"]', "Correct that line"),
         (rb"{\rtf1 hp = 3}", "plain text"),
+        (b"<!doctype html>", "record it as a .replay"),
         (b'{"floor_num": 3', "cut short"),
         (b'{"master_deck": []}', "history"),
         (b"hpp = 3", r"a\.toml: Unknown key"),

@@ -68,10 +68,14 @@ def is_due(progress: Progress, settings: Settings) -> bool:
     return progress.steps - progress.evaluated_steps >= every
 
 
+def parts_done(progress: Progress, settings: Settings) -> float:
+    """Of the run's `MIN_POINTS` equal parts."""
+    return round(progress.position(settings).percent * MIN_POINTS / WHOLE_RUN, 9)
+
+
 def is_extra_due(before: Progress, now: Progress, settings: Settings) -> bool:
     """Whether the update between them has ended a part of the run with no point near its end."""
-    percents = (each.position(settings).percent for each in (before, now))
-    was, parts = (round(each * MIN_POINTS / WHOLE_RUN, 9) for each in percents)
+    was, parts = parts_done(before, settings), parts_done(now, settings)
     if settings.eval_every or int(was) == int(parts):
         return False
     return now.steps - now.evaluated_steps >= now.steps / parts / 2
@@ -134,6 +138,8 @@ class Validation:
         self._run, self._trainer, self._monitor, self._can_draw = run, trainer, monitor, True
         self._plays_fixed = plays_fixed_opponent(run.settings)
         self._before, self._extra_seconds = run.progress, 0.0
+        #: The validations so far, with one for each part that earlier launches did.
+        self._points = int(parts_done(run.progress, run.settings))
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         self._best: RunRecord | None = None
         with contextlib.suppress(Damaged):
@@ -147,9 +153,9 @@ class Validation:
         before, self._before = self._before, now
         on_time = is_due(now, settings)
         is_extra = not (on_time or is_last)
-        is_dear = settings.duration and self._extra_seconds > MAX_EXTRA_SHARE * now.seconds
-        if is_extra and (is_dear or not is_extra_due(before, now, settings)):
+        if is_extra and not self._wants_extra(before, now):
             return {}
+        self._points += 1
         with self._monitor.off_the_clock():
             _ = self._trainer.exporter
         began, is_rated = self._monitor.seconds(), picks_by_rating(settings) and not now.graduate
@@ -198,6 +204,15 @@ class Validation:
             self._graduate(results)
         rated = rating.figures().items() if rating else ()
         return _metrics(results) | {f"rating/{name}": value for name, value in rated}
+
+    def _wants_extra(self, before: Progress, now: Progress) -> bool:
+        settings = self._run.settings
+        if not settings.duration or settings.eval_every:
+            return is_extra_due(before, now, settings)
+        # A long validation can take up a whole part, which the next updates then make up for.
+        is_behind = self._points < int(parts_done(now, settings))
+        is_afforded = self._extra_seconds <= MAX_EXTRA_SHARE * settings.duration
+        return is_afforded and (is_behind or is_extra_due(before, now, settings))
 
     def _play_enough(self, export: Path, is_extra: bool, is_last: bool) -> Played:
         now, settings = self._run.progress, self._run.settings

@@ -5,16 +5,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.seeds import RANGE_BITS, SeedRange
 from tests.envs.toys import Nim
 from tests.training.learner.toys import UPDATE, learner, metrics, newest, tensors
 from training import Learner, trainer, validation
+from training.monitor import Monitor
 from training.progress import Progress
 from training.runs import checkpoints
 from training.settings.schema import Settings
 
 pytestmark = pytest.mark.usefixtures("ten_points")
+
+
+class Ticking(BaseCallback):
+    def __init__(self, tick):
+        super().__init__()
+        self._on_rollout_end = tick
+
+    def _on_step(self):
+        return True
 
 
 def schedule(settings, length):
@@ -53,6 +64,18 @@ def test_few_games_draw_the_curve_of_a_slow_game_and_never_choose_the_best(tmp_p
     counts = [row["eval/games"] for row in learner(tmp_path, **sizes).learn(160).metrics]
     assert len(counts) == 10 and counts[0] == 8
     assert chosen and all(len(results.seeds) >= 32 for results in chosen)
+
+
+def test_a_timed_run_makes_up_for_the_points_that_a_long_pause_took(tmp_path, monkeypatch):
+    # By update: a second each, but the third takes half the run.
+    times = [1, 2, *range(12, 21)]
+    monkeypatch.setattr(validation, "is_due", lambda *_: False)
+    monkeypatch.setattr(Monitor, "seconds", lambda _: clock[-1])
+    clock, run = (
+        [0],
+        learner(tmp_path, verbose=0, extensions=[Ticking(lambda: clock.append(times.pop(0)))]),
+    )
+    assert sum("eval/games" in row for row in run.learn(duration=20).metrics) == 10
 
 
 def test_a_clear_lead_on_fewer_games_takes_the_best_place_at_once(tmp_path, monkeypatch):

@@ -16,7 +16,8 @@ from tests.docs import scaling
 from tests.docs.pages import ROOT
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["training.loop", "torch._dynamo", "torch.onnx"])
+SLOW_TO_IMPORT = ["torch._dynamo", "torch.onnx", "onnxscript", "matplotlib.figure"]
+CONTEXT.set_forkserver_preload(["training.loop", "training.export.exporter", *SLOW_TO_IMPORT])
 #: What a page may name by its path in a clone.
 CLONE_FOLDERS = ("envs", "evaluation", "examples", "harnesses")
 LAST_OUTPUT = 3000

@@ -29,6 +29,7 @@ SMALL_VALUES = {
 SMALL_WORDS = {"all": "tank/Duel-v0", "search": "search+budget=2", "rounds=35": "rounds=2"}
 #: Words to add, where a command does less with them.
 NARROWING = {"tests.training.against_stock": ["our_archer"]}
+SHORT_GAMES = ["--env-arg", "max_decisions=20"]
 GATE_FLAGS = {"--warmup-duration": "0.1s", "--benchmark-duration": "0.5s"}
 #: The most that a run may have of each setting, wherever the setting came from.
 MOST = {
@@ -58,6 +59,8 @@ def small_command(words):
         return words
     flags |= SMALL_FLAGS.get(words[0]) or SMALL_FLAGS.get(" ".join(words[:2]), {})
     words = [SMALL_WORDS.get(word, word) for word in words] + NARROWING.get(words[0], [])
+    if SMALL_WORDS["search"] in words and "--env" in words:
+        words += SHORT_GAMES
     for flag, value in flags.items():
         if flag in words:
             del words[words.index(flag) : words.index(flag) + 2]

@@ -222,4 +222,4 @@ def test_a_replay_names_the_ironclads_cards_of_other_colours():
     fight = {"encounter": "Donu & Deca", "deck": ["Cloak & Dagger"]}
     env = gym.make("slay/Combat-v2", fight=fight)
     env.reset(seed=0)
-    assert env.unwrapped.batch.move_words(0, 0, [0]) == "play Cloak and Dagger"
+    assert env.unwrapped.batch.action_name(0, 0, 0) == "Play Cloak and Dagger"

@@ -103,6 +103,7 @@ def compare_runs(
     places = {each["name"]: place for place, each in enumerate(settings)}
     groups.sort(key=lambda group: places[group.name])
     result.curves, result.is_rate = curves_of(groups, figures), measure.is_rate
+    result.curves_compare = not differing([run.games for run in begun])
     return result
 
 

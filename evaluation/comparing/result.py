@@ -43,6 +43,8 @@ BANDS = (
 class RunComparison(Shown):
     curves: Sequence[Curves] = ()
     is_rate = False
+    #: Test games may be the same for all where the validations' were not.
+    curves_compare = True
 
     def parts(self) -> Iterator[Part]:
         yield self._scores_table()
@@ -141,6 +143,8 @@ class RunComparison(Shown):
         self._draw_scores(figure.add_subplot(grid[:, 2]), settings, colours)
         if not self["comparable"]:
             figure.suptitle("These runs played different games, so they do not compare", color="C3")
+        elif not self.curves_compare:
+            figure.suptitle("The curves are of different games, so they do not compare", color="C3")
         return figure
 
     def _draw_scores(

@@ -87,6 +87,8 @@ def test_other_games_are_refused_and_other_opponents_or_options_are_not_ranked(r
     result = compare(tmp_path / "heuristic", tmp_path / "random", episodes=0)
     assert not result["comparable"] and "differ in opponent" in result["notes"][0]
     assert [each["opponent"] for each in result["settings"]] == ["heuristic", "random"]
+    result["comparable"] = True  # As it is after test games against one opponent.
+    assert "curves are of different games" in result.plot().get_suptitle()
 
     same = write_run(tmp_path / "same", [1], env_args={"ascension": 0, "reward": {"hp": 1}})
     hard = write_run(tmp_path / "hard", [1], env_args={"ascension": 20})

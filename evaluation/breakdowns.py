@@ -11,7 +11,7 @@ import numpy as np
 
 from envs.breakdowns import Breakdown
 from evaluation.display import Table
-from evaluation.intervals import grouped_rate_interval, student_quantile, with_interval
+from evaluation.intervals import grouped_rate_interval, holds_zero, student_quantile, with_interval
 
 #: One game's events go alike, so intervals come from the scatter between games. Games are dealt
 #: into this many groups, which stand for them, so that memory does not grow with their number.
@@ -104,7 +104,7 @@ class Tally:
                 "by": self.kind.by,
                 "difference": difference,
                 "ci95": interval,
-                "significant": interval is not None and not interval[0] <= 0 <= interval[1],
+                "significant": interval is not None and not holds_zero(interval),
             }
         return costs
 

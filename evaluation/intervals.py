@@ -67,6 +67,10 @@ def mean_over_seeds(
     return mean, np.clip(ends, 0, 1).tolist() if ends and is_rate else ends
 
 
+def holds_zero(interval: Sequence[float]) -> bool:
+    return interval[0] <= 0 <= interval[1]
+
+
 def interval_text(ends: list[float] | None, style: str) -> str:
     return "none" if ends is None else f"{ends[0]:{style}} to {ends[1]:{style}}"
 

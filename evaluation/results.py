@@ -15,6 +15,7 @@ from evaluation.breakdowns import OPPONENT, SEAT, Tally, breakdown_tables, words
 from evaluation.display import Note, Part, Shown, Table, parts_html
 from evaluation.intervals import (
     grouped_rate_interval,
+    holds_zero,
     interval_text,
     mean_interval,
     paired_rate_interval,
@@ -290,7 +291,7 @@ def compare(results: Results, baseline: Results) -> Comparison:
             "measure": results.score_name,
             "difference": float(scores.mean()),
             "ci95": interval,
-            "significant": interval is not None and not interval[0] <= 0 <= interval[1],
+            "significant": interval is not None and not holds_zero(interval),
             "win_rate_difference": float(wins.mean()),
             "win_rate_ci95": paired_rate_interval(counted),
             **({"costs": costs} if costs else {}),

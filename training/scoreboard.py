@@ -13,7 +13,7 @@ from envs.seeds import SeedRange
 from envs.sources import open_batch
 from evaluation.arena import play
 from evaluation.display import print_parts, print_table
-from evaluation.intervals import mean_over_seeds, with_interval
+from evaluation.intervals import holds_zero, mean_over_seeds, with_interval
 from evaluation.parallel import open_pool, play_all, play_within
 from evaluation.progress import progress_bar
 from evaluation.results import Results, after_opening, against, compare, forfeit_notes
@@ -130,4 +130,4 @@ def _lead(policies: Sequence[Results], baseline: Results) -> dict[str, Any]:
     lead = {key: leads[0][key] for key in ("opponent", "measure")}
     for key, ends in (("difference", "ci95"), ("win_rate_difference", "win_rate_ci95")):
         lead[key], lead[ends] = mean_over_seeds([(each[key], each[ends]) for each in leads])
-    return lead | {"significant": not lead["ci95"][0] <= 0 <= lead["ci95"][1]}
+    return lead | {"significant": not holds_zero(lead["ci95"])}

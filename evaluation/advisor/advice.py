@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from evaluation.display import Note, Part, Table, parts_html
+from evaluation.intervals import holds_zero
 
 if TYPE_CHECKING:
     from envs.slay.positions import Position
@@ -194,7 +195,7 @@ def _fight_text(fight: Fight) -> str:
 
 def _change_text(fight: Fight, change: Difference) -> str:
     def marked(text: str, ends: Interval) -> str:
-        return text + "*" * (not ends[0] <= 0 <= ends[1])
+        return text + "*" * (not holds_zero(ends))
 
     wins = marked(f"{round(100 * change.win_rate):+}%", change.ci95)
     if fight.win_rate < RARE_WINS:

@@ -18,7 +18,13 @@ from envs.slay.positions import Position
 from evaluation.advisor import wording
 from evaluation.advisor.advice import Advice, Difference, Fight, Interval, Option
 from evaluation.advisor.networks import Meter, Networks
-from evaluation.intervals import interval_text, mean_interval, paired_rate_interval, wilson_interval
+from evaluation.intervals import (
+    holds_zero,
+    interval_text,
+    mean_interval,
+    paired_rate_interval,
+    wilson_interval,
+)
 
 #: At a budget of 1, and at most.
 FIGHTS, MAX_FIGHTS = 200, 1_000_000
@@ -161,20 +167,16 @@ def _side(name: str, fight: Fight) -> Option:
         option,
         behind=abs(change.win_rate),
         behind_ci95=(-change.ci95[1], -change.ci95[0]),
-        tied=_holds_zero(change.ci95) and _holds_zero(change.hp_loss_ci95),
+        tied=holds_zero(change.ci95) and holds_zero(change.hp_loss_ci95),
     )
-
-
-def _holds_zero(interval: Interval) -> bool:
-    return interval[0] <= 0 <= interval[1]
 
 
 def _comparison(name: str, change: Difference) -> str:
     wins = f"wins {-100 * change.win_rate:.1f} points less often"
     hp = f"loses {abs(change.hp_loss):.1f} HP {'more' if change.hp_loss > 0 else 'less'}"
     tests = (("wins", wins, change.ci95), ("HP lost", hp, change.hp_loss_ci95))
-    real = [words for _, words, interval in tests if not _holds_zero(interval)]
-    alike = [measure for measure, _, interval in tests if _holds_zero(interval)]
+    real = [words for _, words, interval in tests if not holds_zero(interval)]
+    alike = [measure for measure, _, interval in tests if holds_zero(interval)]
     sentences = [
         f"In the same fights, {wording.lowered(_subject(name))} {wording.and_list(real)}."
     ] * bool(real)

@@ -267,13 +267,13 @@ def _is_lethal(trials: np.ndarray) -> np.ndarray:
     return (trials["won"] * trials["own"]).all(-1)
 
 
-def _is_doomed(trials: np.ndarray) -> np.ndarray:
-    return (trials["died"] * (trials["turns"] == 0)).all(-1)
+def _dies_now(trials: np.ndarray) -> np.ndarray:
+    return trials["died"] * (trials["turns"] == 0)
 
 
 def _scores(trials: np.ndarray) -> np.ndarray:
     """A critic may think little of a narrow escape, but it is better than none."""
-    dies_now = (trials["died"] * (trials["turns"] == 0)).mean(1)
+    dies_now = _dies_now(trials).mean(1)
     return trials["value"].mean(1) + SURE_WIN_BONUS * _is_lethal(trials) - dies_now / 2
 
 
@@ -324,9 +324,9 @@ def _rate(
     thrift = LAST_THRIFT if ends_run else max(1 - chance_after, LEAST_THRIFT)
     unit = thrift / max(float(usual_worth), LEAST_THRIFT)
     after_low, after_high = chance_interval(log_odds_of(chance_after), CHANCE_ERROR)
-    rated = {}
+    rated, sure_wins = {}, _is_lethal(trials)
     for at, own in enumerate(trials):
-        count, is_lethal, is_exact = len(own), bool(_is_lethal(own)), bool(own["exact"][0])
+        count, is_lethal, is_exact = len(own), bool(sure_wins[at]), bool(own["exact"][0])
         survival = _less_luck(lived[at], luck[at])
         kept = unit * (lived[at] * own["worth"] - luck[at]) + (1 - thrift) * survival
         fight = float(np.clip(survival.mean(), 0, 1)) if lived[at].any() else 0.0
@@ -346,9 +346,9 @@ def _rate(
             hp_loss=hp_loss,
             hp_loss_ci95=(hp_loss - half, hp_loss + half),
             lethal=is_lethal,
-            dies=bool(_is_doomed(own)),
+            dies=bool(_dies_now(own).all()),
         )
-        if _is_lethal(trials).any():  # What the critic only hopes for must not outbid a sure win.
+        if sure_wins.any():  # What the critic only hopes for must not outbid a sure win.
             kept = min(kept, (unit * own["worth"] + 1 - thrift) * lived[at], key=np.mean)
         score = float(kept.mean()) * bool(lived[at].any())
         score += unit * (-POTION_MARGIN * potions[at] or SURE_WIN_BONUS * is_lethal)

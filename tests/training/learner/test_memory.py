@@ -124,9 +124,9 @@ def test_an_update_replays_each_seats_episode_as_it_was_played(env, asked):
     """With weights that hold still, a pass over the sequences gives the actors' own chances."""
     still = {"policy_lr": 0, "critic_lr": 0, "normalize_observations": False}
     with Trainer(Settings(env, **SMALL, **asked, **still)) as trainer:
-        network = trainer.model.network
+        network, random = trainer.model.network, torch.Generator().manual_seed(3)
         for parameter in network.parameters():
-            parameter.data += 0.3 * torch.randn_like(parameter)
+            parameter.data += 0.3 * torch.randn(parameter.shape, generator=random)
         for _ in range(3):
             samples = (found := trainer.iterate())[0].experience.samples
             seen, follows = samples.observations, samples.observations[FOLLOWS]
